@@ -1,0 +1,32 @@
+"""The four inferred parameters, their ranges (Ruzza et al. 2025) and their normalisation."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+NAMES = ("mass_ratio", "alpha", "aspect_ratio", "stokes")
+RANGES = {
+    "mass_ratio": (1e-5, 1e-2),
+    "alpha": (1e-4, 1e-2),
+    "aspect_ratio": (0.03, 0.1),
+    "stokes": (1e-3, 0.1),
+}
+LOGARITHMIC = np.array([True, True, False, True])
+
+#: Marginalised. The flaring index follows from σ = 2β + 1/2, which makes accretion steady.
+SIGMA_SLOPE = (0.5, 1.2)
+SNAPSHOTS = (500, 1000, 1500)
+
+_LIMITS = np.array([RANGES[name] for name in NAMES]).T
+_LOW, _HIGH = np.where(LOGARITHMIC, np.log10(_LIMITS), _LIMITS)
+
+
+def normalise(values: ArrayLike) -> NDArray[np.float64]:
+    """Map ``[..., 4]`` parameters to [-1, 1], where the default prior is uniform."""
+    scaled = np.where(LOGARITHMIC, np.log10(values), values)
+    return np.asarray(2 * (scaled - _LOW) / (_HIGH - _LOW) - 1)
+
+
+def denormalise(values: ArrayLike) -> NDArray[np.float64]:
+    """The inverse of `normalise`."""
+    scaled = _LOW + (np.asarray(values, float) + 1) / 2 * (_HIGH - _LOW)
+    return np.where(LOGARITHMIC, 10**scaled, scaled)
