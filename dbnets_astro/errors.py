@@ -22,3 +22,10 @@ class OutOfScopeError(ValueError):
 
 class SolverError(RuntimeError):
     """A simulation's flow became too violent for its grid and time step."""
+
+
+def describe(error: BaseException) -> str:
+    """An error as one message for a user."""
+    if isinstance(error, OSError) and error.filename:
+        return f"cannot use {error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__

@@ -2,17 +2,35 @@
 
 import os
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Write ``path`` so that an interruption never leaves half a file under that name."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     with partial.open("wb") as stream:
-        stream.write(content)
+        stream.writelines([content] if isinstance(content, bytes) else content)
         stream.flush()
         os.fsync(stream.fileno())
     partial.replace(path)
+
+
+def check_free(path: os.PathLike[str] | str, overwrite: bool) -> Path:
+    """Refuse to replace a file unasked, or to write where there is no folder."""
+    target = Path(path).expanduser()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    if target.exists() and not overwrite:
+        raise FileExistsError(
+            f"{path} exists; choose another name, or replace it with overwrite=True (--overwrite)"
+        )
+    return target
+
+
+def write_new(path: os.PathLike[str] | str, content: bytes, overwrite: bool) -> None:
+    """`write_atomically`, after `check_free`."""
+    write_atomically(check_free(path, overwrite), content)
 
 
 def check_version(path: os.PathLike[str] | str, found: object, supported: int) -> None:

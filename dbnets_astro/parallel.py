@@ -25,6 +25,9 @@ def as_finished(
     Locally the jobs run in threads, so ``function`` should release the GIL. On a cluster,
     the jobs of a worker that dies go to another.
     """
+    if scheduler is None and workers == 1:
+        yield from map(function, jobs)
+        return
     if scheduler is None:
         with ThreadPool(local_cores() if workers is None else workers) as pool:
             yield from pool.imap_unordered(function, jobs)

@@ -18,15 +18,17 @@ SNAPSHOTS = (500, 1000, 1500)
 
 _LIMITS = np.array([RANGES[name] for name in NAMES]).T
 _LOW, _HIGH = np.where(LOGARITHMIC, np.log10(_LIMITS), _LIMITS)
+#: What one normalised unit is, in dex or, for the aspect ratio, in h.
+HALF_WIDTHS = (_HIGH - _LOW) / 2
 
 
 def normalise(values: ArrayLike) -> NDArray[np.float64]:
     """Map ``[..., 4]`` parameters to [-1, 1], where the default prior is uniform."""
     scaled = np.where(LOGARITHMIC, np.log10(values), values)
-    return np.asarray(2 * (scaled - _LOW) / (_HIGH - _LOW) - 1)
+    return np.asarray((scaled - _LOW) / HALF_WIDTHS - 1)
 
 
 def denormalise(values: ArrayLike) -> NDArray[np.float64]:
     """The inverse of `normalise`."""
-    scaled = _LOW + (np.asarray(values, float) + 1) / 2 * (_HIGH - _LOW)
+    scaled = _LOW + (np.asarray(values, float) + 1) * HALF_WIDTHS
     return np.where(LOGARITHMIC, 10**scaled, scaled)

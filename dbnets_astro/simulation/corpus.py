@@ -24,9 +24,10 @@ from .solver import SOLVER_VERSION
 
 FORMAT_VERSION = 1
 _COLUMNS = (
-    "name split coarse index status cpu_seconds grid mass_ratio alpha aspect_ratio stokes "
-    "sigma_slope flaring orbits courant failures solver_version"
-).split()
+    *("name", "split", "coarse", "index", "status", "cpu_seconds", "grid"),
+    *("mass_ratio", "alpha", "aspect_ratio", "stokes", "sigma_slope", "flaring", "orbits"),
+    *("courant", "failures", "solver_version"),
+)
 
 
 def pack_shard(
@@ -63,7 +64,7 @@ def pack_shard(
 def _open_shard(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as shard:
-            record = json.loads(shard["run.json"])
+            record = json.loads(bytes(shard["run.json"]))
             check_version(path, record["format_version"], FORMAT_VERSION)
             yield record, shard
     except (zipfile.BadZipFile, KeyError, LZMAError) as error:
@@ -99,6 +100,11 @@ class Corpus:
         records.sort(key=lambda r: (r["name"], r["status"] == "done", r["failures"]))
         latest = {record["name"]: record for record in records}.values()
         return Table({column: [record[column] for record in latest] for column in _COLUMNS})
+
+    def finished(self, split: str) -> Table:
+        """The rows of `runs` that are done and belong to ``split``."""
+        keep = [run["split"] == split and run["status"] == "done" for run in self.runs]
+        return self.runs[np.array(keep, bool)]
 
     def dust(self, name: str) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
         """The radii and the ``[time, species, r, phi]`` dust densities of the run ``name``."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -41,7 +42,7 @@ class Run:
         return (np.arange(n_phi) + 0.5) * 2 * np.pi / n_phi - np.pi
 
 
-def _within(name: str, value: ArrayLike, low: float, high: float) -> NDArray[np.float64]:
+def _within(name: str, value: Any, low: float, high: float) -> NDArray[np.float64]:
     values = np.asarray(value, float)
     if hasattr(value, "unit") and value.unit != "":
         raise ValueError(f"{name} is a plain number in code units, but it is given in {value.unit}")
@@ -100,7 +101,7 @@ def simulate(
     species = _within("stokes", stokes, 0, 0.1).flatten()
     times = _within("orbits", orbits, 0, 1e6).flatten()
     if not len(times) or np.any(np.diff(times) <= 0):
-        raise ValueError(f"orbits must be one or more times in increasing order, not {orbits}")
+        raise ValueError(f"orbits must be one or more times in increasing order, not {orbits!r}")
     cells = campaign_shape(mass_ratio, aspect_ratio) if shape is None else shape
     if np.shape(cells) != (2,) or not all(isinstance(n, Real) and n % 1 == 0 for n in cells):
         raise ValueError(f"shape must be two whole numbers, (n_r, n_phi), not {shape}")

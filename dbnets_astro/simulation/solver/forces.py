@@ -41,7 +41,13 @@ def stresses(state: Fields, scratch: Fields, rings: Rings, i: int, n: int, dt: f
     push_in, push_out = recent(scratch, PUSH_IN, i), recent(scratch, PUSH_OUT, i)
     normal_p, rp = recent(scratch, NORMAL_P, i), recent(scratch, STRESS_RP, i)
 
-    nu, sound2, per_dr, per_dx, per_2r = ring.nu, ring.sound2, 1 / ring.dr, 1 / ring.dx, 0.5 / ring.r
+    nu, sound2, per_dr, per_dx, per_2r = (
+        ring.nu,
+        ring.sound2,
+        1 / ring.dr,
+        1 / ring.dx,
+        0.5 / ring.r,
+    )
     cap_r, cap_p = 0.2 * ring.dr / dt, 0.2 * ring.dx / dt
     inward, outward = -2 / ring.dr_face, 2 / rings[i + 1].dr_face
     for j in range(0, n, LANES):
@@ -68,9 +74,7 @@ def stresses(state: Fields, scratch: Fields, rings: Rings, i: int, n: int, dt: f
 
 
 @kernel
-def kick_azimuthal(
-    state: Fields, scratch: Fields, rings: Rings, i: int, n: int, dt: float
-) -> None:
+def kick_azimuthal(state: Fields, scratch: Fields, rings: Rings, i: int, n: int, dt: float) -> None:
     """∂u/∂t = -∂Φ/r∂φ + [∂(τ_φφ - P)/r∂φ + ∂(r² τ_rφ)/r²∂r] / Σ."""
     ring = rings[i]
     sigma, potential, u = row(state, GAS, i), row(state, POTENTIAL, i), row(state, U, i)

@@ -46,8 +46,10 @@ def turn(rings: Rings, i: int, dt: float) -> float:
 @kernel
 def radial_fluxes(state: Fields, scratch: Fields, rings: Rings, i: int, n: int, dt: float) -> None:
     """Mass, and angular momentum over the face's Keplerian value, through face ``i``."""
-    vr, mass, momentum = row(state, VR, i), recent(scratch, MASS_FLUX_R, i), recent(
-        scratch, L_FLUX_R, i
+    vr, mass, momentum = (
+        row(state, VR, i),
+        recent(scratch, MASS_FLUX_R, i),
+        recent(scratch, L_FLUX_R, i),
     )
     ring = rings[i]
     a, b = row(state, GAS, i - 2), row(state, GAS, i - 1)

@@ -63,7 +63,7 @@ def step(
             dust.radial_courants(state, scratch, rings, face, n, dt)
             for s in range(len(stokes)):
                 dust.radial_flux(state, scratch, rings, face, n, dt, s, stokes[s])
-            if face == first or face == end:
+            if face in (first, end):
                 _record(scratch, face, n, crossed[int(face == end)])
 
         if i >= start:

@@ -1,0 +1,157 @@
+"""A trained model: its networks, its scope and where it came from."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import astropy.units as u
+import safetensors.numpy
+
+from . import __version__
+from .engine import Engine, build_engine
+from .errors import OutOfScopeError
+from .files import check_version, write_atomically
+from .parameters import RANGES, SIGMA_SLOPE, SNAPSHOTS
+from .posterior import PosteriorResult
+from .scope import Scope
+from .subject import Subject
+
+if TYPE_CHECKING:
+    from .observation import DiscObservation
+
+FORMAT_VERSION = 1
+DEFAULT_PATH = Path(__file__).parent / "data" / "model"
+_DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+
+
+class GapModel:
+    """Turns an image of a gap into a posterior.
+
+    Get one from `default`, `read` or `dbnets_astro.training.train`.
+
+    Attributes
+    ----------
+    scope : `~dbnets_astro.scope.Scope`
+        The observations that it may be asked about.
+    provenance : dict
+        The corpus and settings that trained it, and its cross-validation errors.
+    """
+
+    def __init__(self, engine: Engine, scope: Scope, provenance: dict[str, Any]) -> None:
+        self.engine, self.scope, self.provenance = engine, scope, provenance
+
+    def __repr__(self) -> str:
+        return f"<GapModel {self.engine.name} {self.hash}>"
+
+    @cached_property
+    def hash(self) -> str:
+        """Identifies the weights. Every result records it."""
+        return _digest(safetensors.numpy.save(self.engine.weights()))
+
+    @classmethod
+    @cache
+    def default(cls) -> "GapModel":
+        """The model that comes with the package."""
+        return cls.read(DEFAULT_PATH)
+
+    @classmethod
+    def of(cls, model: "GapModel | os.PathLike[str] | str | None") -> "GapModel":
+        """The model that a ``model=`` argument means: itself, a folder's, or the default."""
+        if isinstance(model, GapModel):
+            return model
+        return cls.default() if model is None else cls.read(model)
+
+    @classmethod
+    def read(cls, path: os.PathLike[str] | str) -> "GapModel":
+        """Open a model's folder."""
+        folder = Path(path)
+        if not (folder / _DESCRIPTION).is_file():
+            raise FileNotFoundError(
+                f"{path} is not a model: give the folder that holds {_DESCRIPTION} and {_WEIGHTS}"
+            )
+        try:
+            description = json.loads((folder / _DESCRIPTION).read_bytes())
+        except ValueError as error:
+            raise ValueError(f"{folder / _DESCRIPTION} is damaged: {error}") from error
+        check_version(folder / _DESCRIPTION, description.get("format_version"), FORMAT_VERSION)
+        weights = (folder / _WEIGHTS).read_bytes()
+        if _digest(weights) != description["hash"]:
+            raise ValueError(
+                f"{folder / _WEIGHTS} is not the file that {_DESCRIPTION} describes; "
+                "copy the model again"
+            )
+        engine = build_engine(description["engine"], description["config"])
+        engine.set_weights(safetensors.numpy.load(weights))
+        limits = description["scope"] | {"wavelengths": tuple(description["scope"]["wavelengths"])}
+        model = cls(engine, Scope(**limits), description["provenance"])
+        model.hash = description["hash"]
+        return model
+
+    @staticmethod
+    def exists(path: os.PathLike[str] | str) -> bool:
+        """Whether the folder holds a finished model."""
+        return (Path(path) / _DESCRIPTION).exists()
+
+    def write(self, path: os.PathLike[str] | str, overwrite: bool = False) -> None:
+        """Save the model in a folder, as safetensors and JSON."""
+        if self.exists(path) and not overwrite:
+            raise FileExistsError(
+                f"{path} already holds a model; pass overwrite=True to replace it"
+            )
+        weights = safetensors.numpy.save(self.engine.weights())
+        description = {
+            "format_version": FORMAT_VERSION,
+            "engine": self.engine.name,
+            "config": self.engine.config,
+            "hash": _digest(weights),
+            "ranges": RANGES | {"sigma_slope": SIGMA_SLOPE, "orbits": SNAPSHOTS},
+            "scope": asdict(self.scope),
+            "provenance": self.provenance,
+        }
+        folder = Path(path)
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / _WEIGHTS, weights)
+        write_atomically(folder / _DESCRIPTION, json.dumps(description, indent=1).encode() + b"\n")
+
+    def infer(
+        self,
+        observation: "DiscObservation",
+        r: u.Quantity,
+        *,
+        n_samples: int = 5000,
+        seed: int = 0,
+        check: bool = True,
+    ) -> PosteriorResult:
+        """The posterior for the gap at ``r``; see `DiscObservation.infer_gap`."""
+        radius = observation.angle_of(r)
+        view = observation.view(radius)
+        wavelength = observation.wavelength
+        reasons = self.scope.violations(
+            observation.sky,
+            radius.to_value(u.arcsec),
+            view,
+            None if wavelength is None else wavelength.to_value(u.mm),
+        )
+        if check and reasons:
+            raise OutOfScopeError(reasons)
+        host = {"distance": observation.distance, "stellar_mass": observation.stellar_mass}
+        subject = Subject(
+            name=observation.name,
+            angle=radius,
+            host={name: value for name, value in host.items() if value is not None},
+            geometry=observation.geometry,
+            gap=observation.gap_at(radius),
+            reasons=tuple(reasons),
+            embedding=self.engine.embed(view),
+            model_hash=self.hash,
+            package_version=__version__,
+        )
+        return PosteriorResult.drawn(subject, self, n_samples, seed)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -1,0 +1,44 @@
+"""A corpus as the dust maps that images are made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from ..imaging.emission import DustMap
+from ..imaging.idealised import max_slope
+from ..simulation import Corpus
+
+
+@dataclass(frozen=True)
+class Example:
+    """One dust map, and where it comes from."""
+
+    dust: DustMap
+    #: Its gas run's place among those loaded.
+    run: int
+    orbits: float
+    coarse: bool
+    #: By the paper's rule, which looks at the run's last snapshot.
+    has_gap: bool
+
+
+def load_examples(corpus: Corpus, split: str) -> list[Example]:
+    """Every map of the finished runs of a split."""
+    examples = []
+    for run, row in enumerate(corpus.finished(split)):
+        radius, dust = corpus.dust(row["name"])
+        gas = [float(row[name]) for name in ("mass_ratio", "alpha", "aspect_ratio")]
+        slopes = float(row["sigma_slope"]), float(row["flaring"])
+        for species, stokes in enumerate(row["stokes"].tolist()):
+            has_gap = max_slope(radius, dust[-1, species], stokes, *slopes) > 0
+            for density, orbits in zip(dust[:, species], row["orbits"].tolist(), strict=True):
+                one = DustMap(radius, density, gas[0], gas[1], gas[2], stokes, *slopes)
+                examples.append(Example(one, run, orbits, bool(row["coarse"]), has_gap))
+    return examples
+
+
+def lenders(examples: Sequence[Example], borrower: Example, rng: Generator) -> list[DustMap]:
+    """A few maps of other runs, whose gaps may be added to an image of ``borrower``."""
+    drawn = (examples[k] for k in rng.integers(len(examples), size=8))
+    return [example.dust for example in drawn if example.run != borrower.run]
