@@ -1,0 +1,7 @@
+"""``python -m dbnets_astro``."""
+
+import sys
+
+from .cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Files: images in, results in and out, and regions both ways."""
