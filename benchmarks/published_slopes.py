@@ -3,7 +3,7 @@
     python benchmarks/published_slopes.py dbnets_runs.csv
 
 The table has the parameters and ``max_slope`` of the authors' training runs, from
-https://github.com/dust-busters/DBNets. Writes ``results/published_slopes.csv``.
+https://github.com/dust-busters/DBNets. Our runs are kept in ``results/published``.
 """
 
 import argparse
@@ -13,19 +13,12 @@ import numpy as np
 from astropy.table import Table
 
 from dbnets_astro.imaging.idealised import max_slope
-from dbnets_astro.parallel import as_finished
-from dbnets_astro.simulation import simulate
+from dbnets_astro.simulation import campaign_shape
+from dbnets_astro.simulation.campaign import run_plans
+from dbnets_astro.simulation.plan import RunPlan
 
-PARAMETERS = ("mass_ratio", "alpha", "aspect_ratio", "stokes", "sigma_slope", "flaring")
-
-
-def measure(job: tuple[int, dict[str, float]]) -> tuple[int, float]:
-    """Our ``max_slope`` for one row."""
-    k, disc = job
-    run = simulate(**disc, orbits=1500)
-    dust = run.dust[0, 0]
-    return k, max_slope(run.radius, dust, disc["stokes"], disc["sigma_slope"], disc["flaring"])
-
+RESULTS = Path(__file__).parent / "results"
+GAS = ("mass_ratio", "alpha", "aspect_ratio", "sigma_slope", "flaring")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -34,11 +27,25 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     rows = Table.read(arguments.table)
     rows = rows[np.ma.filled((rows["max_slope"] > -1) & (rows["max_slope"] < 25), False)][:20]
-    jobs = [(k, {name: float(row[name]) for name in PARAMETERS}) for k, row in enumerate(rows)]
-    result = Table({"theirs": rows["max_slope"], "ours": np.zeros(len(rows))})
-    for k, slope in as_finished(measure, jobs, arguments.workers):
-        result["ours"][k] = round(slope, 3)
-        print(k, *result[k], flush=True)
+    plans = [
+        RunPlan(
+            split="validation",
+            coarse=False,
+            index=k,
+            stokes=(float(row["stokes"]),),
+            grid=campaign_shape(row["mass_ratio"], row["aspect_ratio"]),
+            **{name: float(row[name]) for name in GAS},
+        )
+        for k, row in enumerate(rows)
+    ]
+    corpus = run_plans(RESULTS / "published", plans, workers=arguments.workers)
+    ours = []
+    for plan in plans:
+        radius, dust = corpus.dust(plan.name)
+        ours.append(max_slope(radius, dust[-1, 0], *plan.stokes, plan.sigma_slope, plan.flaring))
+    result = Table({"theirs": rows["max_slope"], "ours": np.round(ours, 3)})
     allowed = np.maximum(0.2 * np.abs(result["theirs"]), 0.4)
-    print(np.sum(np.abs(result["ours"] - result["theirs"]) <= allowed), "of", len(rows), "agree")
-    result.write(Path(__file__).parent / "results" / "published_slopes.csv", overwrite=True)
+    result["agree"] = np.abs(result["ours"] - result["theirs"]) <= allowed
+    result.pprint_all()
+    print(result["agree"].sum(), "of", len(result), "agree to 20% or 0.4")
+    result.write(RESULTS / "published_slopes.csv", overwrite=True)

@@ -1,0 +1,126 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from discs import GAP
+
+from dbnets_astro import GapModel
+from dbnets_astro.engine.network import SUMMARY_SIZE
+from dbnets_astro.engine.polar_cnn import PolarCNN
+from dbnets_astro.evaluation import run_protocols, score
+from dbnets_astro.simulation import Corpus
+from dbnets_astro.training import TrainingSettings, loop, stages, train
+from dbnets_astro.training.maps import load_examples
+
+TINY = TrainingSettings(
+    rounds=5, views_per_round=96, passes=1, batch=16, members=2, width=16, learning_rate=4e-3,
+    flow_rounds=2, flow_steps=60, flow_transforms=2, flow_width=16,
+)  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def folder(tiny_corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    train(tiny_corpus, folder, TINY, progress=False)
+    return folder
+
+
+def test_each_cnn_learns_the_mass_without_its_own_fold(tiny_corpus):
+    torch.manual_seed(0)
+    lot = stages.draw_lot(load_examples(tiny_corpus, "train"), 256, np.random.default_rng(0))
+    engine = PolarCNN(members=2, width=16, transforms=1, hidden=4)
+    unseen = stages.fold_of(lot.run, 2) == 0
+    lot.truth[unseen] = np.nan  # ruins any network that trains on it
+    optimiser = torch.optim.AdamW(engine.members.parameters(), 4e-3)
+    stages.teach_members(engine, optimiser, lot, replace(TINY, passes=20))
+    with torch.no_grad():
+        first, second = (member(lot.views.take(~unseen))[:, 0] for member in engine.members)
+    truth = lot.truth[~unseen, 0]
+    assert (first - truth).std() < 0.5 * truth.std()
+    assert second.isnan().all()
+    summaries = stages.summarise(engine, lot)
+    assert torch.equal(summaries.summary[:, 0].isfinite(), summaries.truth[:, 0].isnan())
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(tiny_corpus, folder, tmp_path, monkeypatch):
+    taught = []
+
+    def teach(*arguments):
+        taught.append(1)
+        if len(taught) == 4:
+            raise KeyboardInterrupt
+        stages.teach_members(*arguments)
+
+    monkeypatch.setattr(loop, "teach_members", teach)
+    with pytest.raises(KeyboardInterrupt):
+        train(tiny_corpus, tmp_path, TINY, progress=False)
+    with pytest.raises(ValueError, match="different rounds"):
+        train(tiny_corpus, tmp_path, replace(TINY, rounds=6), progress=False)
+    assert train(tiny_corpus, tmp_path, TINY, progress=False).hash == GapModel.read(folder).hash
+    assert len(taught) == TINY.rounds + 1
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model.json", "weights.safetensors"]
+
+
+def test_only_training_runs_are_read(tiny_corpus, tmp_path, monkeypatch):
+    read, original = [], Corpus.dust
+    monkeypatch.setattr(
+        Corpus, "dust", lambda self, name: read.append(name) or original(self, name)
+    )
+    train(tiny_corpus, tmp_path, replace(TINY, rounds=1, flow_rounds=1, passes=1), progress=False)
+    assert {name.split("-")[0] for name in read} == {"train"}
+
+
+def test_a_finished_model_and_an_empty_corpus_are_refused(tiny_corpus, folder, tmp_path):
+    with pytest.raises(FileExistsError, match="already holds"):
+        train(tiny_corpus, folder, TINY)
+    with pytest.raises(ValueError, match="0 finished training runs"):
+        train(tmp_path, tmp_path / "model", TINY)
+
+
+def test_the_flow_recovers_a_known_posterior():
+    torch.manual_seed(0)
+    truth = 2 * torch.rand(20000, 4) - 1
+    summary = torch.zeros(20000, SUMMARY_SIZE)
+    summary[:, :4] = truth + 0.1 * torch.randn(20000, 4)
+    engine = PolarCNN(members=2, width=4, transforms=3, hidden=32)
+    stages.fit_flow(
+        engine, stages.Summaries(summary, truth, torch.arange(20000), truth[:, 0] > 0), 1500
+    )
+    seen = np.r_[0.3, -0.2, 0, 0.5, np.zeros(SUMMARY_SIZE - 4)]
+    samples = engine.sample(seen, 4000, 0)
+    np.testing.assert_allclose(samples.mean(axis=0), seen[:4], atol=0.03)
+    np.testing.assert_allclose(samples.std(axis=0), 0.1, atol=0.02)
+    assert np.abs(engine.sample(seen * 50, 1000, 0)).max() <= 1
+
+
+def test_a_model_survives_writing_and_serves_inference(folder, observation, tmp_path):
+    model = GapModel.read(folder)
+    model.write(tmp_path)
+    first, second = (observation.infer_gap(GAP, model=m).samples for m in (model, tmp_path))
+    assert np.all(first == second)
+    with pytest.raises(FileExistsError):
+        model.write(tmp_path)
+
+
+def test_damaged_and_future_models_are_refused(folder, tmp_path):
+    with pytest.raises(FileNotFoundError, match="not a model"):
+        GapModel.read(tmp_path)
+    GapModel.read(folder).write(tmp_path)
+    (tmp_path / "weights.safetensors").write_bytes(b"cut short")
+    with pytest.raises(ValueError, match="copy the model again"):
+        GapModel.read(tmp_path)
+    (tmp_path / "model.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(ValueError, match="upgrade"):
+        GapModel.read(tmp_path)
+
+
+def test_evaluation_scores_both_protocols_on_the_test_runs(folder, tiny_corpus):
+    images = run_protocols(GapModel.read(folder), tiny_corpus, progress=False)
+    assert len(images) == 2 * 4 * 2 * 5  # runs, species, snapshots, and four beams plus one
+    images["has_gap"], images["median"] = True, images["truth"] + [0.1, 0, 0, -0.2]
+    scores = score(images)
+    assert scores["protocol"].tolist() == ["paper"] * 4 + ["realistic"] * 4
+    assert scores["rmse"].tolist() == [0.1, 0, 0, 0.2] * 2
+    assert scores["bias"].tolist() == [0.1, 0, 0, -0.2] * 2
