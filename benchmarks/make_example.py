@@ -1,4 +1,4 @@
-"""Make the package's example image from one of the full-grid runs, which no model trains on.
+"""Make the package's example image from one of the validation runs, which no model trains on.
 
 python benchmarks/make_example.py
 """
@@ -21,7 +21,7 @@ from dbnets_astro.training.maps import load_examples
 SIZE, HALF_WIDTH, PEAK = 200, 2.8, 1.5e-3
 
 if __name__ == "__main__":
-    runs = load_examples(Corpus(Path(__file__).parent / "results" / "paper_grid"), "validation")
+    runs = load_examples(Corpus(Path(__file__).parent / "results" / "campaign_grid"), "validation")
     wanted = (5e-4, 0.007, 1000)
     dust = next(x.dust for x in runs if (x.dust.mass_ratio, x.dust.stokes, x.orbits) == wanted)
     depth = 0.4 * RADII ** -(dust.sigma_slope + 0.2) * np.exp(-np.minimum((RADII / 2) ** 4, 40))

@@ -9,11 +9,14 @@ from pathlib import Path
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Write ``path`` so that an interruption never leaves half a file under that name."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    with partial.open("wb") as stream:
-        stream.writelines([content] if isinstance(content, bytes) else content)
-        stream.flush()
-        os.fsync(stream.fileno())
-    partial.replace(path)
+    try:
+        with partial.open("wb") as stream:
+            stream.writelines([content] if isinstance(content, bytes) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def check_free(path: os.PathLike[str] | str, overwrite: bool) -> Path:
@@ -21,6 +24,8 @@ def check_free(path: os.PathLike[str] | str, overwrite: bool) -> Path:
     target = Path(path).expanduser()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
+    if target.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; name a file")
     if target.exists() and not overwrite:
         raise FileExistsError(
             f"{path} exists; choose another name, or replace it with overwrite=True (--overwrite)"

@@ -106,7 +106,7 @@ def find_gaps(profile: Profile, noise: float) -> list[Gap]:
         above = np.flatnonzero(values[:low] > level)
         cavity = not len(above) and not gaps
         if cavity:
-            r, inner = ring / RING_OVER_ORBIT, 0.0
+            r, inner = min(ring / RING_OVER_ORBIT, 0.8 * outer), 0.0
         else:
             r = _middle(radius, values, low, 0.05 * contrast + 2 * error[low])
             inner = _crossing(radius, values, level, above[-1]) if len(above) else 0.0

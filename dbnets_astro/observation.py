@@ -10,6 +10,7 @@ import astropy.units as u
 import numpy as np
 from astropy.nddata import CCDData
 from astropy.table import QTable
+from astropy.uncertainty import Distribution
 from astropy.wcs import WCS
 from radio_beam import Beam
 
@@ -17,10 +18,11 @@ from . import gaps
 from .errors import OutOfScopeError
 from .files import write_new
 from .geometry import DiscGeometry, complete_geometry, given_geometry
-from .imaging.locate import blank_circle, find_source, measure_noise, strided
+from .imaging.locate import clear_round, find_source, measure_noise, strided
 from .imaging.resample import Image, cartesian
 from .imaging.view import View, polar_view
 from .io.images import as_plane, read_plane
+from .io.planes import Reading
 from .io.regions import apply_mask, orbit_region, pack_regions
 from .model import GapModel
 from .posterior import PosteriorResult
@@ -36,7 +38,7 @@ class DiscObservation:
 
     Parameters
     ----------
-    image : CCDData, HDU, HDUList or array
+    image : CCDData, Cutout2D, HDU, HDUList or array
         For a file, use `from_fits`. An array needs ``wcs`` and ``beam``.
     distance, stellar_mass : Quantity or astropy.uncertainty.Distribution, optional
         Without a distance, radii are angles. Without a mass, there is no ``planet_mass``.
@@ -81,7 +83,7 @@ class DiscObservation:
     ) -> None:
         self.distance = checked_distance(distance)
         self.stellar_mass = checked_stellar_mass(stellar_mass)
-        self._plane = plane = as_plane(image, wcs, beam, channels, self.distance)
+        self._plane = plane = as_plane(image, Reading(wcs, beam, channels, self.distance))
         self.beam, self.wavelength, self.wcs = plane.beam, plane.wavelength, plane.wcs
         self.name = str(plane.header.get("OBJECT") or "").strip() if name is None else name
         given = given_geometry(plane.wcs, center, inclination, position_angle)
@@ -93,8 +95,8 @@ class DiscObservation:
         if center is not None:
             check_center(field, given[:2])
         self._source = find_source(field, None if center is None else given[:2])
-        for neighbour in self._source.neighbours if self._source else ():
-            blank_circle(field, *neighbour)
+        if self._source is not None:
+            clear_round(field, self._source)
         self.geometry: DiscGeometry = complete_geometry(plane.wcs, field, self._source, given)
         #: The pixels in arcsec east and north of the disc's centre.
         self.sky: Image = sky_image(plane, self.geometry.center)
@@ -108,9 +110,8 @@ class DiscObservation:
         ``hdu`` chooses an extension; the default is the first image in the file.
         """
         distance = checked_distance(options.get("distance"))
-        beam, channels = options.pop("beam", None), options.pop("channels", None)
-        plane = read_plane(path, hdu, beam, channels, distance)
-        observation = cls(plane, **options)
+        wcs, beam, channels = (options.pop(name, None) for name in ("wcs", "beam", "channels"))
+        observation = cls(read_plane(path, hdu, Reading(wcs, beam, channels, distance)), **options)
         observation.name = observation.name or Path(path).name.split(".fits")[0]
         return observation
 
@@ -145,7 +146,13 @@ class DiscObservation:
 
     def angle_of(self, r: u.Quantity, name: str = "r") -> u.Quantity:
         """A radius in the disc, given as a length or an angle, in arcsec."""
-        radius = scalar(name, r, "16 * u.au or 0.1 * u.arcsec", u.au, u.arcsec)
+        radius = scalar(
+            name,
+            typical(r) if isinstance(r, Distribution) and not r.shape else r,
+            "16 * u.au or 0.1 * u.arcsec",
+            u.au,
+            u.arcsec,
+        )
         if radius <= 0:
             raise ValueError(f"{name} must be positive, but it is {r}")
         if radius.unit == u.arcsec:

@@ -153,6 +153,7 @@ class PosteriorResult(Relations):
         row["east"], row["north"] = self.geometry.offset
         row["fitted"] = " ".join(self.geometry.fitted)
         row["flags"] = "; ".join(f"{name} {flag}" for name, flag in self.flags.items())
+        row["note"] = wording.note(self)
         row["priors"] = wording.priors_text(self)
         row["reasons"] = "; ".join(self.reasons)
         row["model"] = self.subject.model_hash

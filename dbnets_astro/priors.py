@@ -30,6 +30,7 @@ MIN_EVIDENCE = 0.01
 TARGETS = {prefix + name: name for name in NAMES for prefix in ("", "log_")}
 TARGETS |= dict.fromkeys(("planet_mass", "log_planet_mass"), "mass_ratio")
 TARGETS |= {"temperature": "aspect_ratio"}
+_UNITS = {"planet_mass": u.M_jup, "temperature": u.K}
 
 
 class Draws(NamedTuple):
@@ -52,6 +53,14 @@ def merged(old: Mapping[str, Any], new: Mapping[str, Any], subject: Subject) -> 
             raise TypeError(
                 f"{key} takes a scipy distribution with its parameters set, such as "
                 f"scipy.stats.norm(mean, width), in M_jup or K where it has a unit; not {prior!r}"
+            )
+        terms = [*getattr(prior, "args", ()), *getattr(prior, "kwds", {}).values()]
+        if any(
+            isinstance(term, u.Quantity) and term.unit != _UNITS.get(key, u.one) for term in terms
+        ):
+            raise u.UnitTypeError(
+                f"scipy drops units, so give the prior on {key} in plain numbers: M_jup for a "
+                "mass, and K for a temperature"
             )
         if not np.isscalar(prior.median()) or np.isnan(prior.median()):
             raise ValueError(f"the prior on {key} has invalid parameters; is its width positive?")
@@ -156,7 +165,10 @@ def to_record(prior: Any) -> dict[str, Any]:
     name = getattr(getattr(prior, "dist", None), "name", "")
     if type(getattr(scipy.stats, name, None)) is not type(getattr(prior, "dist", prior)):
         return {"text": f"{type(prior).__name__} with median {prior.median():.3g}"}
-    args, kwds = [float(x) for x in prior.args], {k: float(v) for k, v in prior.kwds.items()}
+    args, kwds = (
+        [float(np.asarray(x)) for x in prior.args],
+        {k: float(np.asarray(v)) for k, v in prior.kwds.items()},
+    )
     terms = [f"{x:g}" for x in args] + [f"{k}={v:g}" for k, v in kwds.items()]
     return {"text": f"{name}({', '.join(terms)})", "name": name, "args": args, "kwds": kwds}
 

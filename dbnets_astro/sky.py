@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .imaging.projection import FWHM_PER_SIGMA, beam_covariance
 from .imaging.resample import Image
-from .io.images import Plane
+from .io.planes import Plane
 
 
 def direction(position: SkyCoord) -> SkyCoord:

@@ -55,6 +55,16 @@ def title(posterior: "PosteriorResult") -> str:
     return f"{posterior.subject.name or 'Gap'} at {where}"
 
 
+def note(posterior: "PosteriorResult") -> str:
+    """What the radial profile says against taking r as a planet's orbit."""
+    gap = posterior.subject.gap
+    if gap is not None and gap.cavity:
+        return "r is in a cavity, which shows no orbit: the mass depends on this r"
+    if gap is None and not posterior.is_upper_limit:
+        return "the radial profile has no significant minimum at r"
+    return ""
+
+
 def rows(posterior: "PosteriorResult") -> list[tuple[str, str]]:
     """Each line of a result, as a label and its text."""
     samples, flags, lines = posterior.samples, posterior.flags, []
@@ -82,11 +92,8 @@ def rows(posterior: "PosteriorResult") -> list[tuple[str, str]]:
     lines += [("assumed age", age), ("geometry", str(posterior.geometry))]
     if posterior.priors:
         lines.append(("priors", priors_text(posterior)))
-    gap = posterior.subject.gap
-    if gap is not None and gap.cavity:
-        lines.append(("note", "r is in a cavity, which shows no orbit: the mass depends on this r"))
-    if gap is None and not limit:
-        lines.append(("note", "the radial profile has no significant minimum at r"))
+    if caution := note(posterior):
+        lines.append(("note", caution))
     return lines + [("OUT OF SCOPE", reason) for reason in posterior.reasons]
 
 

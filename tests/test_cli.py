@@ -38,10 +38,10 @@ def test_help_imports_nothing_heavy():
     assert not {"torch", "astropy", "numba"} & imports("infer", "--help")
 
 
-def test_infer_leaves_sbis_trainers_unimported(image_file):
+def test_infer_leaves_sbi_and_matplotlib_unimported(image_file):
     loaded = imports("infer", str(image_file), "--r", "0.4arcsec")
     assert "torch" in loaded
-    assert "sbi.inference" not in loaded
+    assert not {"sbi", "matplotlib"} & loaded
 
 
 def test_infer_does_what_python_does(run, posterior, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
-from astropy.nddata import CCDData
+from astropy.nddata import CCDData, Cutout2D
 from astropy.wcs import WCS
 from discs import (
     BEAM,
@@ -17,6 +17,7 @@ from discs import (
     PIXEL,
     SHARED,
     edited,
+    gapped,
     header_for,
     make_hdu,
     needs_shared,
@@ -112,6 +113,7 @@ SAME_PIXELS = {
     "Jy/sr": lambda h: edited(h, h.data * 1.4e13, BUNIT="Jy sr-1"),
     "W/m2": lambda h: edited(h, h.data * 1e-20, BUNIT="W.m-2.pixel-1"),
     "K": lambda h: edited(h, h.data * 8500, BUNIT="K"),
+    "quoted numbers": lambda h: edited(h, CDELT1=str(-STEP), BPA="70"),
     "no unit": lambda h: edited(h, drop=["BUNIT"]),
     "beams in arcsec": lambda h: beams_table(h, 1, "arcsec"),
     "beams in degrees": lambda h: beams_table(h, 1 / 3600, "deg"),
@@ -128,6 +130,7 @@ OTHER_PIXELS = {
     "distant reference": lambda h: on_grid(h, (256, 420), CRVAL1=245 + 0.8 / 3600),
     "galactic": galactic,
     "nan border": lambda h: edited(h, np.where(distance_from(128, 128) < 1.2, h.data, np.nan)),
+    "zero border": lambda h: edited(h, h.data * (distance_from(128, 128) < 1.2)),
     "primary beam": noisier_outside,
     "tight cut-out": lambda h: edited(h, h.data[28:224, 42:208], CRPIX1=87, CRPIX2=101),
     "second source": with_source,
@@ -163,6 +166,26 @@ def test_gzip_and_a_beam_override(hdu, posterior, tmp_path):
     assert_same(opened(tmp_path, wrong, "image.fits.gz", beam=TRUE_BEAM), posterior, 0.01)
 
 
+def test_a_malformed_card_elsewhere_is_harmless(hdu, posterior, tmp_path):
+    edited(hdu, DATAMAX=123456).writeto(path := tmp_path / "image.fits")
+    path.write_bytes(path.read_bytes().replace(b"123456", b"   NaN", 1))
+    assert_same(DiscObservation.from_fits(path, **GEOMETRY, **HOST), posterior, 0.01)
+
+
+def test_a_given_wcs_and_an_extensions_own_axes_win(hdu, posterior, tmp_path):
+    wrong = edited(hdu, CD1_1=-2 * STEP, CD2_2=2 * STEP)
+    assert_same(opened(tmp_path, wrong, wcs=WCS(hdu.header)), posterior, 0.01)
+    both = [wrong, fits.ImageHDU(hdu.data, hdu.header)]
+    assert_same(opened(tmp_path, both, "both.fits", hdu=1), posterior, 0.01)
+
+
+def test_a_small_disc_at_the_reference_pixel_wins_over_a_larger_one():
+    small = make_hdu(lambda r, phi: gapped(4 * r), size=512)
+    large = np.roll(make_hdu(rms=0, size=512).data, (130, 130), (0, 1))
+    geometry = DiscObservation(edited(small, small.data + large)).geometry
+    assert u.allclose(geometry.offset, GEOMETRY["center"], atol=5 * u.mas)
+
+
 def test_objects_in_memory_work_and_are_left_alone(hdu, posterior):
     hdu = with_source(hdu)
     before, wcs = hdu.data.copy(), WCS(hdu.header)
@@ -170,6 +193,7 @@ def test_objects_in_memory_work_and_are_left_alone(hdu, posterior):
         (hdu, {}),
         (fits.HDUList(hdu), {}),
         (CCDData(hdu.data, wcs=wcs, unit="Jy/beam", meta=hdu.header), {}),
+        (Cutout2D(hdu.data, (128, 128), 256, wcs), {"beam": TRUE_BEAM}),
         (hdu.data * u.K, {"wcs": wcs, "beam": TRUE_BEAM}),
         (hdu.data, {"wcs": wcs, "beam": TRUE_BEAM}),
     ]:
@@ -229,6 +253,8 @@ BAD_FILES = {
     "only polarised": lambda h: with_axes(h, ("STOKES", 2, 1, [1, 1])),
     "blank": lambda h: edited(h, h.data * np.nan),
     "is blank": lambda h: edited(h, h.data * 0),
+    "clipped to zero": lambda h: edited(h, h.data.clip(0)),
+    "has no projection": lambda h: edited(h, CTYPE1="RA", CTYPE2="DEC"),
     "no image": lambda h: fits.PrimaryHDU(),
     "no resolved disc: it is point-like": point_source,
     "no resolved disc: nothing": lambda h: make_hdu(lambda r, phi: 0 * r),
@@ -273,6 +299,7 @@ def test_truncated_and_foreign_files_are_explained(name, hdu, tmp_path):
         ("mask", PointSkyRegion(CENTER), "no area"),
         ("mask", np.ones((3, 3), bool), "image's shape"),
         ("channels", SpectralRegion(1 * u.GHz, 2 * u.GHz), "selects nothing"),
+        ("wcs", header_for(), "must be an astropy WCS"),
         ("hdu", 3, "no HDU 3"),
     ],
 )

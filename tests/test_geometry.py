@@ -120,6 +120,13 @@ def test_a_cavity_is_marked():
     assert gap["ring"].to_value(u.arcsec) == pytest.approx(0.5, abs=0.01)
 
 
+def test_a_cavitys_radius_lies_inside_it_and_the_result_says_so():
+    observation = DiscObservation(make_hdu(lambda r, phi: r * smooth(r) * (r > 0.25)), **GEOMETRY)
+    (gap,) = observation.find_gaps()
+    assert gap["r"] < gap["outer_edge"]
+    assert "cavity" in observation.infer_gap(gap["r"]).summary()["note"][0]
+
+
 def test_smooth_noisy_discs_rarely_show_a_gap(rng):
     found = 0
     for seed in range(60):

@@ -101,6 +101,7 @@ def test_a_second_prior_replaces_the_first_only_on_its_own_parameter(flat):
         ({"log_alpha": stats.norm(-3, -1)}, "invalid parameters"),
         ({"log_alpha": stats.norm}, "parameters set"),
         ({"temperature": 20 * u.K}, "scipy distribution"),
+        ({"planet_mass": stats.uniform(0 * u.M_earth, 20 * u.M_earth)}, "drops units"),
         ({"viscosity": stats.norm()}, "no prior called"),
         ({"temperature": stats.norm(20, 2), "aspect_ratio": stats.norm(0.05, 0.01)}, "twice"),
     ],
@@ -187,6 +188,10 @@ def test_sbi_gets_the_same_posterior(posterior):
     torch.manual_seed(0)
     theirs = posterior.to_sbi().sample((4000,), show_progress_bars=False).numpy()
     np.testing.assert_allclose(theirs.mean(axis=0), normalised(posterior).mean(axis=0), atol=0.04)
+    points = theirs[np.abs(theirs).max(axis=1) < 0.99][:50]
+    ours = posterior.log_prob(*denormalise(points).T) + np.log(1.5 * 1 * 0.035 * 1)
+    density = posterior.to_sbi().log_prob(torch.tensor(points), norm_posterior=False)
+    np.testing.assert_allclose(ours, density.detach(), atol=2e-3)
 
 
 @pytest.mark.parametrize("suffix", [".fits", ".ecsv"])

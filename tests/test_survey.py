@@ -21,8 +21,9 @@ ROWS = [
     "smooth,smooth.fits,100,1,45,30,0.04,-0.02,,,",
     "lost,missing.fits,100,1,,,,,40,,",
     "typo,disc.fits,1OO,1,,,,,40,,",
+    "comma,disc.fits,100,1,5,,,,,40,1e-8,0.01",
 ]
-STATUSES = ["ok", "refused", "ok", "upper_limit", "no_gap", "error", "error"]
+STATUSES = ["ok", "refused", "ok", "upper_limit", "no_gap", "error", "error", "error"]
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def test_every_row_is_reported_and_none_stops_another(out, posterior):
     assert u.isclose(results["planet_mass"][0].unmasked, posterior.planet_mass.pdf_median())
     assert results["planet_mass"].mask[3]
     assert results["planet_mass_upper_limit"][3] > 0
-    for row, words in ((1, "beam"), (5, "missing.fits"), (6, "distance is '1OO'")):
+    for row, words in ((1, "beam"), (5, "missing.fits"), (6, "is '1OO'"), (7, "more cells")):
         assert words in results["reasons"][row]
     assert np.all(PosteriorResult.read(out / results["posterior"][0]).samples == posterior.samples)
 
@@ -107,6 +108,11 @@ def test_a_cluster_gives_the_same_results(out, catalogue, tmp_path):
     assert results["alpha"].tolist() == QTable.read(out / "results.ecsv")["alpha"].tolist()
 
 
+def test_a_survey_of_other_discs_is_not_overwritten(out):
+    with pytest.raises(FileExistsError, match="other discs"):
+        run_survey(Table({"file": ["another.fits"]}), out)
+
+
 def test_someone_elses_folder_is_not_overwritten(catalogue, tmp_path):
     (tmp_path / "results.ecsv").write_text("a year of work")
     with pytest.raises(FileExistsError, match="no survey wrote"):
@@ -138,9 +144,10 @@ def test_a_spreadsheets_csv_reads_as_a_clean_one(catalogue):
         (b"name;file;r\na;a.fits;1", "separated by commas"),
         ("name,file\né,a.fits".encode("cp1252"), "UTF-8"),
         (b"name,file", "no rows"),
+        (b"", "cannot read"),
         (b"file,r (au)\na.fits,16", "must be called 'r'"),
         (b"file,r,r\na.fits,16,20", "must be called 'r', once"),
-        (b"file,r\na.fits,16,5", "cannot read"),
+        (b"file,r,R\na.fits,16,20", "only in case"),
     ],
 )
 def test_an_unreadable_catalogue_is_explained(content, message, tmp_path):

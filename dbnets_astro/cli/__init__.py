@@ -1,5 +1,6 @@
 """The ``dbnets-astro`` command. Nothing heavy is imported until a subcommand runs."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -35,3 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         resumes = arguments.command in ("survey", "simulate", "train")
         print("\ndbnets-astro: interrupted" + "; run it again to resume" * resumes, file=sys.stderr)
         return INTERRUPTED
+
+
+def run() -> None:
+    """Be the program."""
+    # Importing torch and astropy makes a million objects, which are not worth scanning.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

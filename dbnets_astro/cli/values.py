@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from ..training import TrainingSettings
 
 
+_EXAMPLES = {"r": "16au or 0.1arcsec", "center": "0.01arcsec", "beam": "32mas 22mas 90deg"}
+_EXAMPLES |= {"distance": "148pc", "distance-error": "2pc", "channels": "230.1GHz or 12pix"}
+_EXAMPLES |= {"stellar-mass": "1.58Msun", "stellar-mass-error": "0.1Msun"}
+
+
 def quantity(option: str, text: str | None) -> Any:
     """``16au`` as a Quantity; None stays None."""
     if text is None:
@@ -25,8 +30,8 @@ def quantity(option: str, text: str | None) -> Any:
         value = 0 * u.one
     if value.unit == u.one:
         raise ValueError(
-            f"--{option} takes a number with a unit, such as 16au, 0.1arcsec, 148pc, 1.58Msun or "
-            f"61.7deg, not {text!r}"
+            f"--{option} takes a number with a unit, such as {_EXAMPLES.get(option, '30deg')}, "
+            f"not {text!r}"
         )
     return value
 
@@ -51,7 +56,10 @@ def _center(texts: list[str] | None) -> Any:
     if texts and re.match(r"\d+(h\d|:)", texts[0]):
         from astropy.coordinates import SkyCoord
 
-        return SkyCoord(*texts, unit=(u.hourangle, u.deg))
+        declination = re.sub(
+            r"^([-+]?\d+)\.(\d+)\.(?=\d)", r"\1:\2:", texts[1]
+        )  # as CASA writes it
+        return SkyCoord(texts[0], declination, unit=(u.hourangle, u.deg))
     return texts and [quantity("center", text) for text in texts]
 
 

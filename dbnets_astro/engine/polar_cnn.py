@@ -1,19 +1,17 @@
 """The default engine: an ensemble of CNNs on the polar view, and a masked autoregressive flow."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sbi.neural_nets import ZukoMAFConfig
 from torch import Tensor, nn
-from torch.distributions import Independent, Uniform
 
 from ..imaging.view import View
 from .features import features
-from .network import SUMMARY_SIZE, SummaryNetwork
+from .flow import BoundedFlow
+from .network import SummaryNetwork
 
 Floats = NDArray[np.floating]
 
@@ -31,16 +29,9 @@ class PolarCNN(nn.Module):
             "transforms": transforms,
             "hidden": hidden,
         }
-        prior = Independent(Uniform(-torch.ones(4), torch.ones(4)), 1)
         with torch.random.fork_rng(devices=[]):  # leave the caller's random numbers alone
             self.members = nn.ModuleList([SummaryNetwork(width) for _ in range(members)])
-            self.flow = ZukoMAFConfig(
-                hidden_features=hidden,
-                num_transforms=transforms,
-                z_score_condition="none",
-                z_score_input="transform_to_unconstrained",
-                x_dist=prior,
-            ).build(prior.sample((2,)), torch.zeros(2, SUMMARY_SIZE))
+            self.flow = BoundedFlow(transforms, hidden)
         self.eval()
 
     @torch.inference_mode()
@@ -53,17 +44,15 @@ class PolarCNN(nn.Module):
     def sample(self, embedding: Floats, count: int, seed: int) -> Floats:
         """``[count, 4]`` draws from the posterior."""
         noise = np.random.default_rng(seed).standard_normal((count, 4))
-        transform = self.flow.net(_tensor(embedding)).transform
-        batches = [transform.inv(batch) for batch in _tensor(noise).split(8192)]
-        return torch.cat(batches).double().numpy()
+        batches = _tensor(noise).split(2048)
+        return torch.cat([self.flow.sample(_tensor(embedding), batch) for batch in batches]).numpy()
 
     @torch.inference_mode()
     def log_prob(self, embedding: Floats, parameters: Floats) -> Floats:
         """The posterior's log density at ``[n, 4]`` points."""
         inside = np.all(np.abs(parameters) < 1, axis=-1)
-        points = _tensor(np.where(inside[:, None], parameters, 0))
-        density = self.flow.net(_tensor(embedding)).log_prob(points)
-        return np.where(inside, density.double().numpy(), -np.inf)
+        points = torch.from_numpy(np.where(inside[:, None], parameters, 0.0))
+        return np.where(inside, self.flow.log_prob(_tensor(embedding), points).numpy(), -np.inf)
 
     def to_sbi(self, embedding: Floats) -> Any:
         """The posterior as an ``sbi`` object, with a copy of the flow."""
@@ -71,7 +60,7 @@ class PolarCNN(nn.Module):
         from sbi.utils import BoxUniform
 
         prior = BoxUniform(-torch.ones(4), torch.ones(4))
-        return DirectPosterior(deepcopy(self.flow), prior).set_default_x(_tensor(embedding)[None])
+        return DirectPosterior(self.flow.estimator(), prior).set_default_x(_tensor(embedding)[None])
 
     def weights(self) -> dict[str, NDArray[Any]]:
         """Every trained array."""

@@ -89,7 +89,7 @@ def _gather(labels: NDArray[np.integer], x: Floats, y: Floats, first: int, beam:
 
 
 def find_source(image: Image, near: Floats | None) -> Source | None:
-    """The disc at ``near`` or, of the largest sources, the one nearest the origin."""
+    """The disc at ``near`` or, of the large or resolved sources, the one nearest the origin."""
     field = strided(image, 768)
     if not np.nanmax(field.values, initial=0) > 0:
         return None
@@ -104,7 +104,9 @@ def find_source(image: Image, near: Floats | None) -> Source | None:
     size = np.bincount(labels[found], ratio[found] > 0.03 * peak[labels[found]])
     target = (0, 0) if near is None else near
     distance = np.hypot(x - target[0], y - target[1])
-    eligible = found & (size[labels] >= (0.3 * size.max() if near is None else 0))
+    beams = size / abs(np.linalg.det(field.to_pixel)) / beam_area(image.beam)
+    large = (size >= 0.3 * size.max()) | ((beams > 12) & (peak > _NEIGHBOUR))
+    eligible = found & large[labels] if near is None else found
     first = int(labels[eligible][np.argmin(distance[eligible])])
 
     beam = float(np.sqrt(np.linalg.eigvalsh(image.beam)[1]))
@@ -126,10 +128,21 @@ def find_source(image: Image, near: Floats | None) -> Source | None:
     return Source(center, moments, extent, neighbours)
 
 
-def blank_circle(image: Image, x: float, y: float, radius: float) -> None:
-    """Set the pixels of a circle to NaN, in place."""
-    patch = image.in_coordinates(np.eye(2), (x, y)).cut_out(radius)
-    patch.values[np.hypot(*patch.coordinates()) < radius] = np.nan
+def clear_round(image: Image, source: Source) -> None:
+    """Blank, in place, the other sources and any zeros that pad a noisy image."""
+    near = image.in_coordinates(np.eye(2), source.center).cut_out(4 * source.extent).values
+    zero = near == 0
+    if zero.mean() > 0.01:
+        if np.sum(near < 0) > 0.01 * np.sum(near > 0):
+            near[ndimage.binary_opening(zero, np.ones((3, 3)))] = np.nan
+        elif ndimage.label(zero)[1] + ndimage.label(near > 0)[1] > 12:
+            raise ValueError(
+                "the image's faint pixels have been clipped to zero, which distorts its gaps and "
+                "hides its noise; give the image as it was before clipping"
+            )
+    for x, y, radius in source.neighbours:
+        patch = image.in_coordinates(np.eye(2), (x, y)).cut_out(radius)
+        patch.values[np.hypot(*patch.coordinates()) < radius] = np.nan
 
 
 def measure_noise(disc: Image, extent: float) -> float:
@@ -143,7 +156,7 @@ def measure_noise(disc: Image, extent: float) -> float:
     box = sky_pixels.cut_out(reach)
     patch = strided(replace(box, to_pixel=disc.to_pixel), 512)
     radius = np.hypot(*patch.coordinates())
-    seen = np.isfinite(patch.values)
+    seen = np.isfinite(patch.values) & (patch.values != 0)
     if not seen.any():
         return 0.0
     edges = np.linspace(0, min(radius.max(), reach), 129)

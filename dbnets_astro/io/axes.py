@@ -10,6 +10,8 @@ from astropy.wcs import WCS, FITSFixedWarning
 
 from ..quantities import typical
 
+AXIS_CARD = re.compile(r"(NAXIS|CTYPE|CUNIT|CRVAL|CRPIX|CDELT|CROTA|PC|CD|PV)\d")
+NUMERIC_CARD = re.compile(r"(CRVAL|CRPIX|CDELT|CROTA|PC|CD)\d|RESTFR|BM(AJ|IN)$|BPA$")
 _SKY = re.compile(r"(RA--|DEC-|[GE]LON|[GE]LAT)-[A-Z]{3}")
 _OFFSET = re.compile(r"OFF|DELTA|^D?(RA|DEC)\b|EAST|NORTH")
 _UNSIGNED = re.compile(r"^([XY]|LINEAR)\b")
@@ -63,7 +65,13 @@ def _as_offsets(cards: Header, header: Header, distance: u.Quantity | None) -> N
                 "angles, or lengths with the distance given"
             )
         step = cards.get(f"CD{axis}_{axis}") or cards.get(f"CDELT{axis}", 1)
-        cards[f"CRPIX{axis}"] = cards.get(f"CRPIX{axis}", 0) - cards.get(f"CRVAL{axis}", 0) / step
+        start = cards.get(f"CRVAL{axis}", 0) / step
+        if abs(start) > 10 * header[f"NAXIS{axis}"]:
+            raise ValueError(
+                f"axis {axis} ({axis_type(header, axis)!r}) has no projection, and its CRVAL is "
+                "too large for an offset from the source; set CTYPE to RA---SIN and DEC--SIN"
+            )
+        cards[f"CRPIX{axis}"] = cards.get(f"CRPIX{axis}", 0) - start
         for key in {f"CDELT{axis}", f"CD{axis}_1", f"CD{axis}_2"} & set(cards):
             cards[key] *= unit.to(u.deg)
         cards.update({f"CTYPE{axis}": kind, f"CUNIT{axis}": "deg", f"CRVAL{axis}": 0.0})

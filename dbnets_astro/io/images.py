@@ -1,201 +1,52 @@
-"""One continuum plane, from whatever holds it."""
+"""The containers that an image comes in: files, HDUs, CCDData and arrays."""
 
 import os
 import re
 import warnings
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-import astropy.units as u
 import numpy as np
 from astropy.io import fits
-from astropy.nddata import NDData
+from astropy.nddata import Cutout2D, NDData
 from astropy.utils.exceptions import AstropyUserWarning
-from astropy.wcs import WCS
-from numpy.typing import NDArray
-from radio_beam import Beam
 
-from . import axes
-from .beams import find_beam, given_beam
-
-#: The most pixels that one plane may have, and that may be averaged from a cube.
-MAX_PIXELS, MAX_CUBE_PIXELS = 16384**2, 2**31
-#: Smaller planes are copied into memory, and larger ones stay mapped.
-_COPIED_PIXELS = 2048**2
-
-_SPEED = re.compile(r"\bk?m(\s*/\s*s\b|[ .*]s\W*-1)", re.IGNORECASE)
-_WORDS = {"jy": "Jy", "mjy": "mJy", "ujy": "uJy", "k": "K", "mk": "mK", "kelvin": "K", "w": "W"}
-_WORDS |= {"hz": "Hz", "b": "beam", "px": "pix", "pixel": "pix", "ster": "sr", "jansky": "Jy"}
+from .axes import AXIS_CARD
+from .planes import Plane, Reading, check_size, continuum_plane
 
 
-@dataclass(frozen=True)
-class Plane:
-    """A 2D sky image. Its values may be a memory map."""
-
-    values: NDArray[np.floating]
-    wcs: WCS
-    unit: u.UnitBase
-    beam: Beam
-    wavelength: u.Quantity | None
-    header: fits.Header
+def _is_image(hdu: Any) -> bool:
+    return bool(hdu.is_image and hdu.header.get("NAXIS", 0) >= 2)
 
 
-def _brightness_unit(header: fits.Header) -> u.UnitBase:
-    text = str(header.get("BUNIT") or "").strip()
-    if _SPEED.search(text) or str(header.get("BTYPE", "")).lower().startswith("velo"):
-        raise ValueError(
-            f"this is a velocity or moment map (BUNIT = {text!r}), which traces gas; give the "
-            "dust continuum image"
-        )
-    spelled = re.sub("[A-Za-z]+", lambda word: _WORDS.get(word[0].lower(), word[0].lower()), text)
-    if re.match(r"MJ[yY].*(sr|SR)", text):
-        spelled = "M" + spelled[1:]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", u.UnitsWarning)
-        unit = u.Unit(spelled, parse_strict="silent")
-    if isinstance(unit, u.UnrecognizedUnit):
-        raise ValueError(f"BUNIT = {text!r} is not a unit; set it to one such as Jy/beam or K")
-    if not any(base.is_equivalent((u.Jy, u.K, u.W, u.erg)) for base in unit.bases) and text:
-        raise ValueError(f"BUNIT = {text!r} is not a brightness; give the dust continuum image")
-    return unit
-
-
-def _stokes_i(header: fits.Header, axis: int) -> int:
-    codes = np.rint(axes.axis_values(header, axis)).astype(int).tolist()
-    for wanted in (1, -1, -2, -5, -6, 0):  # I, then the parallel hands, then a blank card
-        if wanted in codes:
-            return int(codes.index(wanted))
-    raise ValueError(f"the image has only polarised planes (Stokes codes {codes}); give Stokes I")
-
-
-def _chosen_channels(header: fits.Header, count: int, channels: Any) -> NDArray[np.intp]:
-    if channels is None:
-        if count > 1:
-            raise ValueError(
-                f"this is a cube of {count} channels; pass its line-free part as "
-                "channels=specutils.SpectralRegion(...), or --channels on the command line"
-            )
-        return np.zeros(1, np.intp)
-    from specutils import SpectralRegion
-
-    if not isinstance(channels, SpectralRegion):
-        raise TypeError(f"channels must be a specutils.SpectralRegion, not {channels!r}")
-    inside = np.zeros(count, bool)
-    values: Any
-    for bounds in channels.subregions:
-        low, high = np.sort(u.Quantity(bounds))
-        by_index = low.unit == u.pix
-        values = np.arange(count) * u.pix if by_index else axes.channel_values(header, low.unit)
-        if values is None:
-            raise ValueError(f"the header cannot express its channels in {low.unit}; use another")
-        slack = 1e-6 * (high - low)
-        inside |= (values >= low - slack) & (values <= high + slack)
-    if not inside.any():
-        raise ValueError(
-            f"channels= selects nothing of the range {values.min():.6g} to {values.max():.6g}"
-        )
-    return np.flatnonzero(inside)
-
-
-def _check_size(header: fits.Header) -> None:
-    width, height = (header[f"NAXIS{axis}"] for axis in axes.sky_axes(header))
-    if width * height > MAX_PIXELS:
-        raise ValueError(
-            f"the image is {width} x {height} pixels, and the limit is 16384 x 16384; cut out "
-            "the disc first"
-        )
-
-
-def _flatten(
-    data: NDArray[Any], header: fits.Header, channels: Any
-) -> tuple[NDArray[np.floating], NDArray[np.intp], int]:
-    """Stokes I averaged over the chosen channels, those channels, and the Stokes plane."""
-    sky, spectral = axes.sky_axes(header), axes.spectral_axis(header)
-    chosen = _chosen_channels(header, header.get(f"NAXIS{spectral}", 1), channels)
-    index: dict[int, Any] = {axis: slice(None) for axis in sky}
-    stokes = 0
-    for axis in set(range(1, data.ndim + 1)) - {*sky, spectral}:
-        if axes.axis_type(header, axis) == "STOKES":
-            stokes = index[axis] = _stokes_i(header, axis)
-        elif header[f"NAXIS{axis}"] == 1:
-            index[axis] = 0
-        else:
-            raise ValueError(
-                f"axis {axis} ({axes.axis_type(header, axis)!r}) has {header[f'NAXIS{axis}']} "
-                "planes, and is neither Stokes nor spectral; give one plane of it"
-            )
-    planes = [data[tuple(index.get(axis, k) for axis in range(data.ndim, 0, -1))] for k in chosen]
-    if len(planes) == 1:
-        return planes[0], chosen, stokes
-    if len(planes) * planes[0].size > MAX_CUBE_PIXELS:
-        raise ValueError(f"channels= selects over {MAX_CUBE_PIXELS} pixels; cut out the disc first")
-    total, count = np.zeros(planes[0].shape), np.zeros(planes[0].shape)
-    for plane in planes:
-        total += np.nan_to_num(plane)
-        count += np.isfinite(plane)
-    return total / np.where(count, count, np.nan), chosen, stokes
-
-
-def _plane(
-    data: NDArray[Any],
-    header: fits.Header,
-    table: fits.BinTableHDU | None,
-    beam: Any,
-    channels: Any,
-    distance: u.Quantity | None,
-) -> Plane:
-    unit, wcs = _brightness_unit(header), axes.celestial_wcs(header, distance)
-    _check_size(header)
-    values, chosen, stokes = _flatten(data, header, channels)
-    if values.size <= _COPIED_PIXELS or values.dtype.kind != "f":
-        values = np.array(values, np.result_type(values.dtype, np.float32).newbyteorder("="))
-    wavelengths = axes.channel_values(header, u.mm)
-    return Plane(
-        values=values,
-        wcs=wcs,
-        unit=unit,
-        beam=find_beam(header, table, chosen, stokes) if beam is None else given_beam(beam),
-        wavelength=wavelengths[chosen].mean() if wavelengths is not None else None,
-        header=header,
-    )
-
-
-def _from_hdus(hdus: fits.HDUList, hdu: int | str | None, *options: Any) -> Plane:
-    if hdu is None:
-        image = next((h for h in hdus if h.is_image and h.header.get("NAXIS", 0) >= 2), None)
-    else:
-        try:
-            image = hdus[hdu]
-        except (KeyError, IndexError):
-            raise ValueError(f"there is no HDU {hdu!r} among {[h.name for h in hdus]}") from None
-    if image is None or not image.is_image or image.header.get("NAXIS", 0) < 2:
-        _brightness_unit(hdus[0].header)
+def _from_hdus(hdus: fits.HDUList, hdu: int | str | None, reading: Reading) -> Plane:
+    try:
+        image = next(filter(_is_image, hdus), None) if hdu is None else hdus[hdu]
+    except (KeyError, IndexError):
+        raise ValueError(f"there is no HDU {hdu!r} among {[h.name for h in hdus]}") from None
+    if image is None or not _is_image(image):
         raise ValueError("the file holds no image, only headers or tables; export the image again")
-    header = image.header.copy()
-    header.extend([c for c in hdus[0].header.cards if c.keyword not in header], unique=False)
-    _check_size(header)
+    # An extension inherits the primary header, but never a mixture of the two's axes.
+    header, own_axes = image.header.copy(), "CTYPE1" in image.header
+    inherited = [card for card in hdus[0].header.cards if card.keyword not in header]
+    header.extend(card for card in inherited if not (own_axes and AXIS_CARD.match(card.keyword)))
+    check_size(header["NAXIS1"], header["NAXIS2"])
     table = hdus["BEAMS"] if "BEAMS" in hdus else None  # noqa: SIM401 - HDUList has no get
-    return _plane(image.data, header, table, *options)
+    return continuum_plane(image.data, header, table, reading)
 
 
-def read_plane(
-    path: os.PathLike[str] | str,
-    hdu: int | str | None,
-    beam: Any,
-    channels: Any,
-    distance: u.Quantity | None,
-) -> Plane:
+def read_plane(path: os.PathLike[str] | str, hdu: int | str | None, reading: Reading) -> Plane:
     """The continuum plane of a FITS file."""
-    path = os.path.expanduser(path)  # noqa: PTH111 - a str keeps the user's spelling
-    if os.path.isdir(path):  # noqa: PTH112
+    file = Path(path).expanduser()
+    if file.is_dir():
         raise ValueError(f"{path} is a folder; if it is a CASA image, run exportfits on it first")
     # Opening the file here means that a URL is never fetched.
-    with open(path, "rb") as stream, warnings.catch_warnings():  # noqa: PTH123
+    with file.open("rb") as stream, warnings.catch_warnings():
         warnings.simplefilter("ignore", AstropyUserWarning)
         warnings.filterwarnings("error", "File may have been truncated")
         try:
             with fits.open(stream) as hdus:
-                return _from_hdus(hdus, hdu, beam, channels, distance)
+                return _from_hdus(hdus, hdu, reading)
         except (AstropyUserWarning, EOFError) as error:
             raise ValueError(f"{path} is truncated; download or export it again") from error
         except OSError as error:
@@ -205,43 +56,41 @@ def read_plane(
             ) from error
 
 
-def as_plane(
-    image: Any, wcs: WCS | None, beam: Any, channels: Any, distance: u.Quantity | None
-) -> Plane:
-    """The continuum plane of a CCDData, an HDU or HDU list, or an array with a WCS."""
+def _is_card(key: Any, value: Any) -> bool:
+    plain = isinstance(value, (int, float)) or (isinstance(value, str) and value.isascii())
+    return plain and bool(re.fullmatch(r"\w{1,8}", str(key), re.ASCII))
+
+
+def as_plane(image: Any, reading: Reading) -> Plane:
+    """The continuum plane of a CCDData or cut-out, an HDU or HDU list, or an array."""
     if isinstance(image, Plane):
         return image
     if isinstance(image, (str, os.PathLike)):
         raise TypeError("to read a file, use DiscObservation.from_fits(path, ...)")
     if isinstance(image, fits.HDUList):
-        return _from_hdus(image, None, beam, channels, distance)
+        return _from_hdus(fits.HDUList([hdu.copy() for hdu in image]), None, reading)
+    if isinstance(image, Cutout2D):
+        image = NDData(image.data, wcs=image.wcs)
     header, unit = fits.Header(), getattr(image, "unit", None)
     if isinstance(image, (fits.PrimaryHDU, fits.ImageHDU)):
         header, image = image.header.copy(), image.data
     elif isinstance(image, NDData):
-        wcs, meta = image.wcs if wcs is None else wcs, image.meta
-        if isinstance(meta, fits.Header):
-            header = meta.copy()
+        if isinstance(image.meta, fits.Header):
+            header = image.meta.copy()
         else:
-            header.update({k.upper(): v for k, v in meta.items() if _is_card(k, v)})
-            beam = meta.get("beam") if beam is None else beam
+            header.update({k.upper(): v for k, v in image.meta.items() if _is_card(k, v)})
+            if reading.beam is None:
+                reading = reading._replace(beam=image.meta.get("beam"))
+        if reading.wcs is None:
+            reading = reading._replace(wcs=image.wcs)
         image = np.ma.array(image.data, mask=np.ma.nomask if image.mask is None else image.mask)
     if np.ndim(image) < 2:
         raise ValueError(f"the image must have two or more axes, but it has {np.ndim(image)}")
     given = np.ma.array(getattr(image, "value", image))
     data = np.ma.filled(given.astype(np.result_type(given.dtype, np.float32)), np.nan)
-    if wcs is not None:
-        for key in [k for k in header if re.match(r"(PC|CD|CROTA|PV)\d", k)]:
-            del header[key]
-        header.update(wcs.to_header())
     if unit is not None:
         header["BUNIT"] = unit.to_string()
     for axis in range(1, 6):
         header.remove(f"NAXIS{axis}", ignore_missing=True)
     header.update({"NAXIS": data.ndim} | {f"NAXIS{k}": n for k, n in enumerate(data.T.shape, 1)})
-    return _plane(data, header, None, beam, channels, distance)
-
-
-def _is_card(key: Any, value: Any) -> bool:
-    plain = isinstance(value, (int, float)) or (isinstance(value, str) and value.isascii())
-    return plain and bool(re.fullmatch(r"\w{1,8}", str(key), re.ASCII))
+    return continuum_plane(data, header, None, reading)

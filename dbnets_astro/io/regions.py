@@ -1,6 +1,8 @@
 """Masks from region files, and gaps and orbits as regions for CARTA or DS9."""
 
 import os
+import re
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +20,14 @@ if TYPE_CHECKING:
 def _read(path: os.PathLike[str] | str) -> list[Any]:
     from regions import Regions
 
-    text = Path(path).read_text("utf-8-sig")
     try:
-        found = Regions.parse(text, format="crtf" if text.lstrip().startswith("#CRTF") else "ds9")
+        text = Path(path).expanduser().read_text("utf-8-sig")
+        if text.lstrip().startswith("#CRTF"):
+            found = Regions.parse(text, format="crtf")
+        else:  # DS9's default "physical" coordinates are the pixels, in a radio image
+            found = Regions.parse(re.sub(r"(?m)^physical\b", "image", text), format="ds9")
+    except OSError:
+        raise
     except Exception as error:  # the two parsers share no exception class
         raise ValueError(f"{path} is not a DS9 or CRTF region file ({error})") from error
     if not found:
@@ -42,16 +49,19 @@ def apply_mask(values: NDArray[np.floating], wcs: WCS, mask: Any) -> None:
     for region in mask if isinstance(mask, (Regions, list, tuple)) else [mask]:
         if not isinstance(region, (PixelRegion, SkyRegion)):
             raise TypeError(f"mask takes regions, a region file or a boolean array, not {region!r}")
-        pixels = region.to_pixel(wcs) if isinstance(region, SkyRegion) else region
         try:
-            covered = pixels.to_mask()
+            covered = (region.to_pixel(wcs) if isinstance(region, SkyRegion) else region).to_mask()
+            large, small = covered.get_overlap_slices(values.shape)
         except NotImplementedError:
             raise ValueError(
                 f"a {type(region).__name__} has no area to mask; use circles, ellipses, boxes or "
                 "polygons"
             ) from None
-        large, small = covered.get_overlap_slices(values.shape)
-        if large is not None:
+        except ValueError:  # on the far side of the sky, it has no pixels at all
+            large = None
+        if large is None:
+            warnings.warn("a region of the mask lies off the image", stacklevel=3)
+        else:
             values[large][covered.data[small] > 0] = np.nan
 
 

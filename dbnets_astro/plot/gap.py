@@ -26,6 +26,7 @@ def corner(
     data = np.column_stack([scaled(name, samples[name]) for name in names])
     limits = np.array([scaled(name, ends) for name, ends in RANGES.items()])
     limits[0] += np.median(data[:, 0] - scaled("mass_ratio", samples["mass_ratio"]))
+    marks = truths or {}
     axes = figure.subplots(4, 4, sharex="col")
     for i, j in np.ndindex(4, 4):
         panel = axes[i, j]
@@ -40,10 +41,10 @@ def corner(
                 quiet=True,
             )  # fmt: skip
             panel.set_ylabel(LABELS[names[i]])
-        if truths and j <= i:
-            panel.axvline(scaled(names[j], truths[names[j]]), color=ORANGE)
-            if j < i:
-                panel.axhline(scaled(names[i], truths[names[i]]), color=ORANGE)
+        if j <= i and names[j] in marks:
+            panel.axvline(scaled(names[j], marks[names[j]]), color=ORANGE)
+        if j < i and names[i] in marks:
+            panel.axhline(scaled(names[i], marks[names[i]]), color=ORANGE)
         panel.set_xlabel(LABELS[names[j]])
         panel.label_outer()
     if posterior.is_upper_limit:

@@ -31,6 +31,7 @@ UNITS = {
     "disc_mass": u.M_sun,
 }
 _TEXT = ("name", "file", "mask")
+_OVERFULL = "\N{REPLACEMENT CHARACTER}"
 _BLANKS = ("", "--", "nan", "n/a", "na", "none")
 
 
@@ -45,14 +46,14 @@ class Entry:
     @property
     def name(self) -> str:
         """The disc's name, or else its file's."""
-        return self.cells.get("name") or Path(self.cells.get("file", "")).stem
+        return (self.cells.get("name") or Path(self.cells.get("file", "")).stem).rstrip(_OVERFULL)
 
     def quantity(self, column: str) -> u.Quantity | None:
         """A cell with its unit, or None if it is blank."""
         if column not in self.cells:
             return None
         try:
-            value = u.Quantity(self.cells[column])
+            value = u.Quantity(self.cells[column].replace("\N{MINUS SIGN}", "-"))
         except (TypeError, ValueError):
             raise ValueError(
                 f"{column} is {self.cells[column]!r}, which is not a number; write it with a "
@@ -64,6 +65,8 @@ class Entry:
         """A cell in its column's unit."""
         value = self.quantity(column)
         unit = UNITS[column]
+        if value is not None and column in ("accretion_rate", "disc_mass") and value.value <= 0:
+            raise ValueError(f"{column} is {value.value:g}; give the value itself, not its log")
         return None if value is None else float(scalar(column, value, f"1 {unit}", unit).value)
 
     @property
@@ -80,6 +83,11 @@ class Entry:
 
     def options(self) -> dict[str, Any]:
         """The arguments of this row's `DiscObservation`."""
+        if any(text.endswith(_OVERFULL) for text in self.cells.values()):
+            raise ValueError(
+                "the row has more cells than there are columns; use decimal points, and quote "
+                "any text that holds a comma"
+            )
         beam = self._together("beam_major", "beam_minor", "beam_angle")
         plain = ("distance", "stellar_mass", "inclination", "position_angle")
         return {name: self.quantity(name) for name in plain} | {
@@ -90,14 +98,21 @@ class Entry:
         }
 
 
+def _fit_row(cells: list[str], count: int) -> list[str]:
+    """Pad a short row. Mark a long one, so that it fails alone."""
+    row = (cells + [""] * count)[:count]
+    return [cell + _OVERFULL for cell in row] if any(cells[count:]) else row
+
+
 def read_table(path: os.PathLike[str] | str) -> Table:
     """Any table that astropy reads. A CSV file's cells stay text."""
     file = Path(path).expanduser()
     try:
         if file.suffix.lower() not in (".csv", ".txt"):
             return Table.read(file.resolve(strict=True))
-        lines = file.read_text("utf-8-sig").splitlines(keepends=True)
-        return ascii.read(lines, format="csv", guess=False, converters={"*": str}, comment=r"\s*#")
+        reader = ascii.get_reader(ascii.Csv, converters={"*": str}, comment=r"\s*#")
+        reader.inconsistent_handler = _fit_row
+        return reader.read(file.read_text("utf-8-sig").split("\n"))
     except UnicodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
     except (IORegistryError, ValueError) as error:
@@ -117,6 +132,8 @@ def read_catalogue(catalogue: Table | os.PathLike[str] | str) -> list[Entry]:
             f"the catalogue needs a column called 'file', but has {table.colnames}; its first line "
             "must name the columns, separated by commas"
         )
+    if len(columns) < len(table.colnames):
+        raise ValueError(f"two of the columns {table.colnames} differ only in case; rename one")
     known = [*_TEXT, *UNITS]
     for column in set(columns) - set(known):
         if meant := [

@@ -32,7 +32,7 @@ body { font: 15px/1.45 system-ui, sans-serif; max-width: 76rem; margin: 2rem aut
 table { border-collapse: collapse; width: 100% }
 td, th { padding: .35rem .6rem; text-align: left; white-space: nowrap }
 tr { border-bottom: 1px solid #ddd }
-td:first-child, td:last-child { white-space: normal } td:last-child { font-size: 85% }
+td:last-child { white-space: normal; font-size: 85% }
 .errors { display: inline-block; vertical-align: middle; font-size: 70%; line-height: 1.1 }
 .refused, .error, .out_of_scope { background: #fdecec } .upper_limit { background: #fff6e8 }
 img { max-width: 100% }
@@ -84,7 +84,12 @@ def _page(folder: Path, results: QTable, captions: dict[str, str]) -> Iterator[s
         shown = {name: _cell(cell) for name, cell in cells(row).items()}
         if row["figure"]:
             shown["name"] = f'<a href="#gap{k}">{shown["name"]}</a>'
-        notes = [row["reasons"], row["flags"], row["fitted"] and f"fitted: {row['fitted']}"]
+        notes = [
+            row["reasons"],
+            row["note"],
+            row["flags"],
+            row["fitted"] and f"fitted: {row['fitted']}",
+        ]
         yield f'<tr class="{row["status"]}">' + "".join(f"<td>{shown[n]}</td>" for n in _HEADINGS)
         yield f"<td>{escape('; '.join(filter(None, notes)))}</td></tr>"
     yield "</table>"

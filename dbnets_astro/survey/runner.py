@@ -32,11 +32,16 @@ def _finished(folder: Path, key: str) -> list[Record] | None:
     return records if all((folder / name).exists() for name in named) else None
 
 
-def _prepare(out: os.PathLike[str] | str) -> Path:
+def _prepare(out: os.PathLike[str] | str, names: set[str]) -> Path:
     folder = Path(out).expanduser()
     ours = ("results.ecsv", "results.tex", "report.html", "figures", "posteriors")
     if not (folder / "rows").is_dir() and (taken := [n for n in ours if (folder / n).exists()]):
         raise FileExistsError(f"{out} holds {taken[0]}, which no survey wrote; use another folder")
+    if (folder / "results.ecsv").exists():
+        earlier = Table.read(folder / "results.ecsv")
+        answered = set(earlier["name"][earlier["status"] != "error"].tolist())
+        if answered and not answered & names:
+            raise FileExistsError(f"{out} holds a survey of other discs; use another folder")
     for name in ("rows", "posteriors", "figures"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     return folder
@@ -78,7 +83,7 @@ def run_survey(
     check_sampling(n_samples, seed)
     loaded = GapModel.of(model)
     options = Options(model if scheduler else loaded, loaded.hash, n_samples, seed, check, figures)
-    folder = _prepare(out)
+    folder = _prepare(out, {entry.name for entry in entries})
     keys = [options.key(entry) for entry in entries]
     done = {key: records for key in keys if (records := _finished(folder, key))}
     discs: dict[Any, dict[str, Entry]] = defaultdict(dict)

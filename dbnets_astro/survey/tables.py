@@ -24,7 +24,7 @@ _NUMBERS |= {
     name: UNITS[name]
     for name in ("inclination", "position_angle", "east", "north", "accretion_rate", "disc_mass")
 }
-_TEXTS = ("fitted", "flags", "reasons", "posterior", "figure")
+_TEXTS = ("fitted", "flags", "note", "reasons", "posterior", "figure")
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
 
@@ -85,9 +85,16 @@ def write_tables(folder: Path, results: QTable) -> None:
         "stokes": r"$\log \mathrm{St}$",
         "status": "Status",
     }
-    rows = [[_latex(shown[name]) for name in headings] for shown in map(cells, results)]
+    rows = []
+    for result in results:
+        shown, doubted = cells(result), str(result["flags"]) + " r " * bool(result["note"])
+        marks = {name: r"$^\dagger$" * (name in doubted.split()) for name in headings}
+        marks["planet_mass"] = marks["mass_ratio"]
+        rows.append([_latex(shown[name]) + marks[name] for name in headings])
     lines = [
         r"% Medians with 68\% intervals. Limits are 95\%, under a log-uniform prior.",
+        r"% A dagger marks a value that is unconstrained or at an edge of its range, or an r that",
+        r"% is in a cavity or in no detected gap.",
         f"% dbnets-astro {__version__}, model {results.meta['model']}",
         r"\begin{tabular}{lccccccl}",
         r"\hline",

@@ -68,8 +68,10 @@ def train(
     optimiser = torch.optim.AdamW(
         engine.members.parameters(), weight_decay=settings.weight_decay, fused=True
     )
-    identity = asdict(settings) | {"corpus": used}
-    checkpoint = Checkpoint(folder / "checkpoint.safetensors", identity, engine, optimiser)
+    # The flow is fitted afresh at the end, so its settings may change between attempts.
+    identity = {k: v for k, v in asdict(settings).items() if not k.startswith("flow_")}
+    identity["corpus"] = used
+    checkpoint = Checkpoint(folder / "checkpoint.safetensors", identity, engine.members, optimiser)
     state = checkpoint.restore() or {"round": 0, "cpu_seconds": 0.0}
     started = time.process_time() - state["cpu_seconds"]
     examples = load_examples(corpus, "train")

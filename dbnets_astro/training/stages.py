@@ -105,7 +105,7 @@ def _jittered(truth: Tensor) -> Tensor:
 
 def fit_flow(engine: PolarCNN, data: Summaries, steps: int) -> float:
     """Fit the flow, and keep the state that best explains the runs held out from it."""
-    flow = engine.flow
+    flow = engine.flow.estimator()
     held_out = data.run % 7 == 0
     rest = torch.nonzero(~held_out)[:, 0]
     check = _jittered(data.truth[held_out]), data.summary[held_out]
@@ -123,4 +123,5 @@ def fit_flow(engine: PolarCNN, data: Summaries, steps: int) -> float:
             if score < best:
                 best, best_state = score, copy.deepcopy(flow.state_dict())
     flow.load_state_dict(best_state)
+    engine.flow.adopt(flow)
     return best
