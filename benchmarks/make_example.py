@@ -21,9 +21,8 @@ from dbnets_astro.training.maps import load_examples
 SIZE, HALF_WIDTH, PEAK = 200, 2.8, 1.5e-3
 
 if __name__ == "__main__":
-    runs = load_examples(Corpus(Path(__file__).parent / "results" / "campaign_grid"), "validation")
-    wanted = (5e-4, 0.007, 1000)
-    dust = next(x.dust for x in runs if (x.dust.mass_ratio, x.dust.stokes, x.orbits) == wanted)
+    runs = load_examples(Corpus(Path(__file__).parent / "results" / "published"), "validation")
+    dust = next(x.dust for x in runs if (x.run, x.orbits) == (3, 1000))
     depth = 0.4 * RADII ** -(dust.sigma_slope + 0.2) * np.exp(-np.minimum((RADII / 2) ** 4, 40))
     laws, inclination, position_angle = Laws(depth, RADII**-0.5), 38.0, 125.0
     telescope = Telescope(

@@ -8,7 +8,7 @@ class TrainingSettings:
     """How long to train, and how large the networks are."""
 
     #: Each round draws new views and passes every CNN over them.
-    rounds: int = 240
+    rounds: int = 200
     views_per_round: int = 1024
     passes: int = 2
     batch: int = 64
