@@ -40,8 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run() -> None:
     """Be the program."""
-    # Importing torch and astropy makes a million objects, which are not worth scanning.
-    gc.set_threshold(200_000)
+    if sys.argv[1:2] in (["demo"], ["infer"], ["gaps"]):
+        # These end too soon to gain from scanning the million objects that the imports make.
+        gc.set_threshold(200_000)
     status = main()
     gc.freeze()
     sys.exit(status)

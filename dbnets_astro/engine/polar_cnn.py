@@ -1,6 +1,7 @@
 """The default engine: an ensemble of CNNs on the polar view, and a masked autoregressive flow."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,18 @@ from .flow import BoundedFlow
 from .network import SummaryNetwork
 
 Floats = NDArray[np.floating]
+
+
+@contextmanager
+def _inference() -> Iterator[None]:
+    """No gradients, and one thread: on work this small, more of them stall on a busy machine."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class PolarCNN(nn.Module):
@@ -34,20 +47,20 @@ class PolarCNN(nn.Module):
             self.flow = BoundedFlow(transforms, hidden)
         self.eval()
 
-    @torch.inference_mode()
+    @_inference()
     def embed(self, view: View) -> Floats:
         """The members' mean summary."""
         batch = features([view])
         return torch.cat([member(batch) for member in self.members]).mean(dim=0).numpy()
 
-    @torch.inference_mode()
+    @_inference()
     def sample(self, embedding: Floats, count: int, seed: int) -> Floats:
         """``[count, 4]`` draws from the posterior."""
         noise = np.random.default_rng(seed).standard_normal((count, 4))
         batches = _tensor(noise).split(2048)
         return torch.cat([self.flow.sample(_tensor(embedding), batch) for batch in batches]).numpy()
 
-    @torch.inference_mode()
+    @_inference()
     def log_prob(self, embedding: Floats, parameters: Floats) -> Floats:
         """The posterior's log density at ``[n, 4]`` points."""
         inside = np.all(np.abs(parameters) < 1, axis=-1)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, linalg, ndimage, special
+from threadpoolctl import threadpool_limits
 
 from .locate import Source
 from .projection import beam_area, sky_from_disc
@@ -23,6 +24,8 @@ Floats = NDArray[np.floating]
 #: the minor axis that a thick dust layer adds.
 EAST, NORTH, SQUASH, ANGLE, SMEAR = range(5)
 _MAX_SQUASH = 2.6
+#: A planet's wakes distort a disc's axis ratio by about this much, whatever the noise.
+_OUT_OF_ROUND = 0.005
 
 
 @dataclass(frozen=True)
@@ -185,6 +188,7 @@ def _landmarks(field: _Field, outline: Floats) -> list[Floats]:
     return starts
 
 
+@threadpool_limits.wrap(limits=1, user_api="blas")  # on matrices this small, threads only wait
 def fit_geometry(sky: Image, source: Source, given: Floats) -> Fit:
     """Fit those of (east, north, inclination, position angle) that are NaN in ``given``."""
     known = np.array([*given[:2], -np.log(np.cos(given[2])), given[3], np.nan])
@@ -197,6 +201,8 @@ def fit_geometry(sky: Image, source: Source, given: Floats) -> Fit:
     starts += [np.where(free, start, known) for start in _landmarks(field, p)]
     fits = [_refine(field, start, free, 10) for start in starts]
     p, errors = min(fits, key=lambda fit: _misfit(field, fit[0]))
+    errors[SQUASH] = np.hypot(errors[SQUASH], _OUT_OF_ROUND)
+    errors[ANGLE] = np.hypot(errors[ANGLE], _OUT_OF_ROUND / (2 * max(p[SQUASH], 1e-3)))
 
     tilts = np.arccos(np.exp(-np.clip(p[SQUASH] + errors[SQUASH] * np.array([0, -1, 1]), 0, None)))
     return Fit(

@@ -13,7 +13,9 @@ _ORBIT = {"color": "white", "linestyle": "--", "linewidth": 0.9}
 
 
 def _stretch(values: NDArray[np.floating]) -> ImageNormalize:
-    return ImageNormalize(vmin=0, vmax=np.nanpercentile(values, 99.8), stretch=AsinhStretch(0.3))
+    """Linear up to the outer disc's brightness, and logarithmic above it."""
+    outer, peak = np.nanpercentile(values, [80, 99.8])
+    return ImageNormalize(vmin=0, vmax=peak, stretch=AsinhStretch(np.clip(outer / peak, 0.02, 0.4)))
 
 
 def _orbits(observation: DiscObservation, r: u.Quantity | None) -> list[u.Quantity]:
