@@ -56,12 +56,14 @@ def title(posterior: "PosteriorResult") -> str:
 
 
 def note(posterior: "PosteriorResult") -> str:
-    """What the radial profile says against taking r as a planet's orbit."""
+    """What the radial profile adds to the result."""
     gap = posterior.subject.gap
     if gap is not None and gap.cavity:
         return "r is in a cavity, which shows no orbit: the mass depends on this r"
     if gap is None and not posterior.is_upper_limit:
         return "the radial profile has no significant minimum at r"
+    if gap is not None and posterior.is_upper_limit:
+        return "there is a gap at r, but a planet at the bottom of the mass range could open it"
     return ""
 
 

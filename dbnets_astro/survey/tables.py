@@ -94,7 +94,7 @@ def write_tables(folder: Path, results: QTable) -> None:
     lines = [
         r"% Medians with 68\% intervals. Limits are 95\%, under a log-uniform prior.",
         r"% A dagger marks a value that is unconstrained or at an edge of its range, or an r that",
-        r"% is in a cavity or in no detected gap.",
+        r"% has a note in results.ecsv.",
         f"% dbnets-astro {__version__}, model {results.meta['model']}",
         r"\begin{tabular}{lccccccl}",
         r"\hline",
