@@ -135,11 +135,45 @@ def test_local_time_steps_agree_with_one_global_step(monkeypatch):
 
 @given(st.lists(st.floats(1, 1000), min_size=16, max_size=120))
 def test_zones_tile_the_grid_and_neighbours_differ_by_one_level(rates):
-    levels = zones.choose_levels(np.array(rates))
-    layout, copied, owned = zones.lay_out(levels)
+    cells = np.where(zones.blocks(len(rates)) == 1, 64, 32)
+    levels = zones.choose_levels(np.array(rates), cells)
+    layout, copied, owned = zones.lay_out(levels, cells)
+    np.testing.assert_array_equal(np.repeat(layout[:, 5], layout[:, 2] - layout[:, 1]), cells)
     assert np.all(np.abs(np.diff(levels)) <= 1)
     assert np.all(layout[:, 2] - layout[:, 1] >= zones.HALO + 2)
     np.testing.assert_array_equal(copied[owned], np.arange(len(rates)) + 2)
+
+
+def test_a_heavy_planet_keeps_its_own_dust_as_on_square_cells():
+    def held(n_phi):
+        run = simulate(
+            mass_ratio=5e-3,
+            alpha=1e-3,
+            aspect_ratio=0.1,
+            stokes=0.05,
+            orbits=15,
+            shape=(128, n_phi),
+        )
+        near = np.hypot(run.radius[:, None] - 1, run.azimuth) < 0.15
+        return run.dust[0, 0][near].sum() / n_phi
+
+    assert held(200) == pytest.approx(held(400), rel=0.15)
+
+
+def test_a_companion_opens_the_gap_that_it_would_alone():
+    """The disc is self-similar, so a planet at 1.5 is one at 1 on a longer clock."""
+    disc = {"alpha": 1e-3, "aspect_ratio": 0.07, "sigma_slope": 0.5, "flaring": 0, "stokes": []}
+    alone = simulate(mass_ratio=5e-4, orbits=20, shape=(96, 300), **disc)
+    second = simulate(
+        mass_ratio=0, companions=[(5e-4, 1.5)], orbits=20 * 1.5**1.5, shape=(96, 300), **disc
+    )
+    x = np.linspace(0.7, 1.4, 30)
+    expected, found = (
+        np.interp(a * x, run.radius, run.gas[0].mean(axis=1) * run.radius**0.5)
+        for a, run in ((1, alone), (1.5, second))
+    )
+    assert expected.min() < 0.8
+    np.testing.assert_allclose(found, expected, atol=0.04)
 
 
 def test_the_hardest_corner_of_the_ranges_survives():

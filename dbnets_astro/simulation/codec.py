@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from ..arrays import Floats
+
 MEAN_STEP = 0.002
 SOFTENING = 0.1
 BEAM = 0.03
 TOLERANCE = 0.018
 COARSEST_QUANTUM = 0.003
-
-Floats = NDArray[np.floating]
 
 
 class Encoded(NamedTuple):
@@ -49,7 +49,7 @@ def decode(encoded: Encoded, n_phi: int) -> NDArray[np.float32]:
     spectrum = np.concatenate([np.zeros_like(mean), modes], axis=-1).astype(np.complex64)
     pattern = np.exp(fft.irfft(spectrum, n_phi, norm="forward"))
     pattern *= (mean + SOFTENING) / pattern.mean(axis=-1, keepdims=True)
-    density = np.maximum(pattern - SOFTENING, 1e-3 * mean)
+    density = np.maximum(pattern - SOFTENING, 1e-3 * np.minimum(mean, 1))
     return np.asarray(density * (mean / density.mean(axis=-1, keepdims=True)), np.float32)
 
 

@@ -5,12 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-R_IN = 0.4
-
-
-def outer_radius(mass_ratio: float) -> float:
-    """The outer edge, which the wide gaps of the heaviest planets push out."""
-    return 5.0 if mass_ratio > 5e-3 else 3.0
+from ..parameters import R_IN, outer_radius
 
 
 def face_radii(mass_ratio: float, n_r: int, ghosts: int = 0) -> NDArray[np.float64]:
@@ -30,6 +25,19 @@ def campaign_shape(mass_ratio: float, aspect_ratio: float) -> tuple[int, int]:
     """``(n_r, n_phi)`` of the campaign: the paper's rings, with about half its azimuths."""
     n_r, n_phi = paper_shape(mass_ratio, aspect_ratio)
     return n_r, 16 * math.ceil(n_phi / 32)
+
+
+def refined_width(mass_ratio: float, aspect_ratio: float, shape: tuple[int, int]) -> float:
+    """How far from the planet's orbit the rings get twice the azimuths of ``shape``.
+
+    A planet above 2.5 thermal masses (h³) holds a disc of its own, whose dust leaks out of
+    cells much longer than they are wide. The band is its Hill radius; for others it is 0.
+    """
+    n_r, n_phi = shape
+    elongation = 2 * math.pi * n_r / (n_phi * math.log(outer_radius(mass_ratio) / R_IN))
+    if elongation < 1.5 or mass_ratio < 2.5 * aspect_ratio**3:
+        return 0.0
+    return math.cbrt(mass_ratio / 3)
 
 
 def coarse_shape(mass_ratio: float, aspect_ratio: float) -> tuple[int, int]:

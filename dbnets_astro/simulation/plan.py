@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..parameters import SIGMA_SLOPE, SNAPSHOTS, denormalise
+from ..parameters import SIGMA_SLOPE, SNAPSHOTS, denormalise, flaring_of
 from .grids import campaign_shape, coarse_shape
 
 SPECIES = 4
@@ -59,7 +59,7 @@ def plan_runs(split: str, count: int, coarse: bool = False) -> list[RunPlan]:
                 aspect_ratio=aspect_ratio,
                 stokes=tuple(discs[:, 3].tolist()),
                 sigma_slope=sigma_slope,
-                flaring=(sigma_slope - 0.5) / 2,
+                flaring=flaring_of(sigma_slope),
                 grid=(coarse_shape if coarse else campaign_shape)(mass_ratio, aspect_ratio),
             )
         )

@@ -51,6 +51,18 @@ def _within(name: str, value: Any, low: float, high: float) -> NDArray[np.float6
     return values
 
 
+def _companions(given: ArrayLike) -> tuple[tuple[float, float], ...]:
+    pairs = np.asarray(given, float)
+    if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
+        raise ValueError(
+            f"companions must be (mass_ratio, radius) pairs, as [(1e-3, 1.6)], not {given!r}"
+        )
+    mass_ratios, radii = pairs.reshape(-1, 2).T
+    _within("a companion's mass ratio", mass_ratios, 0, 0.02)
+    _within("a companion's radius", radii, 0.5, 2.5)
+    return tuple(zip(mass_ratios.tolist(), radii.tolist(), strict=True))
+
+
 def simulate(
     *,
     mass_ratio: float,
@@ -59,6 +71,7 @@ def simulate(
     stokes: ArrayLike,
     sigma_slope: float = 1.0,
     flaring: float = 0.25,
+    companions: ArrayLike = (),
     orbits: ArrayLike = SNAPSHOTS,
     shape: tuple[int, int] | None = None,
     courant: float = COURANT,
@@ -77,10 +90,14 @@ def simulate(
         One Stokes number for each dust species, up to 0.1. All share one gas run.
     sigma_slope, flaring : float
         The gas starts with Σ ∝ r^-sigma_slope and keeps H/r ∝ r^flaring.
+    companions : sequence of (float, float)
+        The mass ratio and orbital radius (0.5 to 2.5) of each further planet. The planets
+        start evenly spaced in azimuth, and do not feel each other.
     orbits : float or sequence of float
         When to take snapshots, in increasing order.
     shape : (int, int), optional
-        Cells in radius and azimuth. The default is the campaign's grid.
+        Cells in radius and azimuth. The default is the campaign's grid. If they are much
+        longer than wide, those near a heavy planet are split in two during the run.
     courant : float
         The time step, as a fraction of the stable one.
 
@@ -97,6 +114,7 @@ def simulate(
         float(_within("aspect_ratio", aspect_ratio, 0.01, 0.2)),
         float(_within("sigma_slope", sigma_slope, -1, 2.5)),
         float(_within("flaring", flaring, 0, 0.5)),
+        _companions(companions),
     )
     species = _within("stokes", stokes, 0, 0.1).flatten()
     times = _within("orbits", orbits, 0, 1e6).flatten()

@@ -1,4 +1,4 @@
 """A staggered-grid solver for gas and dust round a planet; see the manual's solver page."""
 
 #: Stored with every run. Raise it with any change to the numerical scheme.
-SOLVER_VERSION = 1
+SOLVER_VERSION = 2

@@ -8,13 +8,17 @@ Shift = tuple[int, float, float, float, float, float]
 
 
 @kernel
+def half_slope(behind: Vector, ahead: Vector) -> Vector:
+    """Half of a cell's limited slope, from its differences with its neighbours (van Leer 1977)."""
+    agree = ahead * behind
+    return if_positive(agree, agree / (ahead + behind), 0.0)
+
+
+@kernel
 def upwind(a: Vector, b: Vector, c: Vector, d: Vector, courant: Vector) -> Vector:
-    """Mean value carried between cells ``b`` and ``c`` of four in line (van Leer 1977)."""
-    across = c - b
-    behind = if_positive(courant, b - a, d - c)
-    agree = across * behind
-    half_slope = if_positive(agree, agree / (across + behind), 0.0)
-    return if_positive(courant, b, c) + (if_positive(courant, 1.0, -1.0) - courant) * half_slope
+    """Mean value carried between cells ``b`` and ``c`` of four in line."""
+    rise = half_slope(if_positive(courant, b - a, d - c), c - b)
+    return if_positive(courant, b, c) + (if_positive(courant, 1.0, -1.0) - courant) * rise
 
 
 @kernel

@@ -36,7 +36,7 @@ from .layout import (
     latest,
     recent,
 )
-from .simd import LANES, Fields, Row, clip, kernel, maximum, row, slide, wrap
+from .simd import LANES, Fields, Row, clip, kernel, maximum, prefetch, row, slide, wrap
 
 
 @kernel
@@ -159,6 +159,7 @@ def shift_orbit(state: Fields, scratch: Fields, i: int, n: int, s: int, shift: S
     wrap(sigma, n, abs(whole) + 4)
     before = mass_leaving(sigma, -whole - LANES, shift)
     for j in range(0, n, LANES):
+        prefetch(row(state, DUST + s, i + 4), j)
         leaving = mass_leaving(sigma, j - whole, shift)
         new[j] = sigma[j - whole] + (slide(before, leaving) - leaving)
         before = leaving

@@ -19,6 +19,7 @@ from .layout import (
     L_FLUX_R,
     MASS_FLUX_P,
     MASS_FLUX_R,
+    POTENTIAL,
     SIGMA_P,
     SIGMA_R,
     U_P,
@@ -32,7 +33,7 @@ from .layout import (
     latest,
     recent,
 )
-from .simd import LANES, Fields, Row, Vector, clip, kernel, maximum, row, slide, wrap
+from .simd import LANES, Fields, Row, Vector, clip, kernel, maximum, prefetch, row, slide, wrap
 
 MAX_COURANT = 0.95
 
@@ -160,6 +161,8 @@ def shift_orbit(state: Fields, scratch: Fields, rings: Rings, i: int, n: int, sh
     momentum = pair * (u[start] + clip(excess(u, start, shift), sound))
     density = sigma[start] + (slide(leaving, leaving) - leaving)
     for j in range(0, n, LANES):
+        prefetch(row(state, GAS, i + 5), j)
+        prefetch(row(state, U, i + 5), j)
         k = j - whole
         last_leaving, last_pair, last_momentum, last_density = leaving, pair, momentum, density
         leaving = mass_leaving(sigma, k, shift)
@@ -191,6 +194,8 @@ def transport_vr(state: Fields, scratch: Fields, rings: Rings, i: int, n: int, d
     mass, mass_in = recent(scratch, MASS_FLUX_P, i), recent(scratch, MASS_FLUX_P, i - 1)
     last_through = last = swept[0]
     for j in range(-LANES, n, LANES):
+        prefetch(row(state, VR, i + 6), j)
+        prefetch(row(state, POTENTIAL, i + 4), j)
         through, density = mass[j + 1] + mass_in[j + 1], sigma[j] + sigma_in[j]
         ahead = through * upwind_along(swept, j, clip(through / density, MAX_COURANT))
         gained = slide(last, ahead) - ahead - swept[j] * (slide(last_through, through) - through)

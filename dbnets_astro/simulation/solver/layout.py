@@ -31,6 +31,7 @@ RING = np.dtype(
             "r_face",
             "dr",  # between the two faces
             "dr_face",  # between this centre and the one inside it
+            "cells",  # azimuths
             "dx",  # r dphi
             "area",  # per radian
             "omega",  # Keplerian

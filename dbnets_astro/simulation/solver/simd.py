@@ -17,7 +17,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 LANES = 16
 PAD = 64
@@ -30,7 +30,8 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 _FLAGS = ("contract", "arcp", "nsz")
 
-kernel = njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True}
+kernel, subroutine = njit(forceinline=True, **_OPTIONS), njit(**_OPTIONS)
 
 
 class _VectorType(types.Type):
@@ -90,10 +91,19 @@ _define_operator(operator.truediv, "fdiv")
 minimum = _binary(lambda ir_, a, b: ir_.select(ir_.fcmp_ordered("<", a, b), a, b))
 maximum = _binary(lambda ir_, a, b: ir_.select(ir_.fcmp_ordered(">", a, b), a, b))
 
+
+def _shuffle(lanes: ArrayLike) -> Any:
+    """A function that picks these lanes of two vectors laid end to end."""
+    picked = _INDICES(np.asarray(lanes).tolist())
+    return _binary(lambda builder, a, b: builder.shuffle_vector(a, b, picked))
+
+
+_PAIR = np.arange(2 * LANES)
 #: ``slide(before, after)`` is ``row[j - 1]``, given ``row[j - LANES]`` and ``row[j]``.
-slide = _binary(
-    lambda ir_, a, b: ir_.shuffle_vector(a, b, _INDICES(list(range(LANES - 1, 2 * LANES - 1))))
-)
+slide = _shuffle(_PAIR[LANES - 1 : -1])
+evens, odds = _shuffle(_PAIR[::2]), _shuffle(_PAIR[1::2])
+#: The two halves of ``a[0], b[0], a[1], b[1], ...``.
+weave_low, weave_high = map(_shuffle, np.split(_PAIR // 2 + _PAIR % 2 * LANES, 2))
 
 
 @intrinsic
@@ -139,6 +149,19 @@ def _store(typing: Any, start: Any, column: Any, value: Any) -> Any:
         builder.store(values[2], _address(builder, *values[:2]), align=4)
 
     return types.void(start, types.intp, value), generate
+
+
+@intrinsic
+def prefetch(typing: Any, start: Any, column: Any) -> Any:
+    """Ask for ``start[column]`` to be brought into cache. Any address is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, word = builder.gep(values[0], [values[1]]), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(2), word(1)])  # read, keep, data
+
+    return types.void(start, types.intp), generate
 
 
 overload(operator.getitem)(lambda a, j: (lambda a, j: _load(a, j)) if a == _row else None)

@@ -5,25 +5,24 @@ updated in place and the intermediate rows stay in cache.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from . import dust, edges, forces, gas
 from .advection import plan_shift
 from .layout import L_FLUX_R, MASS_FLUX_R, Rings, recent
-from .simd import Fields, kernel, total
+from .simd import Fields, kernel, subroutine, total
 
 
 @kernel
 def _record(scratch: Fields, i: int, n: int, crossed: NDArray[np.float64]) -> None:
-    """Add what passed face ``i``: angular momentum, then each fluid's mass."""
-    crossed[0] += 0.5 * total(recent(scratch, L_FLUX_R, i), n)
-    crossed[1] += total(recent(scratch, MASS_FLUX_R, i), n)
+    """Add what passed face ``i``, per radian: angular momentum, then each fluid's mass."""
+    crossed[0] += 0.5 * total(recent(scratch, L_FLUX_R, i), n) / n
+    crossed[1] += total(recent(scratch, MASS_FLUX_R, i), n) / n
     for s in range(len(crossed) - 2):
-        crossed[2 + s] += total(dust.flux_row(scratch, s, i), n)
+        crossed[2 + s] += total(dust.flux_row(scratch, s, i), n) / n
 
 
-@njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True)
+@subroutine
 def step(
     state: Fields,
     scratch: Fields,
@@ -31,11 +30,10 @@ def step(
     zone: NDArray[np.int64],
     crossed: NDArray[np.float64],
     stokes: NDArray[np.float64],
-    n: int,
     dt: float,
 ) -> None:
     """Advance a zone by ``dt``, adding to ``crossed`` what passes its two borders."""
-    start, first, end, stop = zone[0], zone[1], zone[2], zone[3]
+    start, first, end, stop, n = zone[0], zone[1], zone[2], zone[3], zone[5]
     if start == first:
         edges.open_inner_edge(state, rings, first, n)
     if end == stop:

@@ -2,11 +2,11 @@
 
 A zone at level ``k`` takes ``2**k`` steps in a cycle. It holds its own copy of `HALO`
 of its neighbours' rings and evolves them too, so it needs nothing from outside until
-the slower neighbour finishes a step. The two then swap rings, and the slower one is
+the slower neighbour finishes a step. The two then swap rings, and the coarser one is
 corrected for their disagreement on the mass and angular momentum that crossed.
 
-A zone is five numbers: it evolves the rows ``start:stop``, owns ``first:end``, and has
-a level.
+A zone is six numbers: it evolves the rows ``start:stop``, owns ``first:end``, and has
+a level and a number of azimuths.
 """
 
 import math
@@ -15,7 +15,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from .layout import GAS, GHOSTS, VR, Rings, U
+from .layout import GAS, GHOSTS, POTENTIAL, VR, Rings, U
+from .planets import Planets, fill_potential
+from .regrid import copy_ring
 from .simd import LANES, PAD, Fields, extremes, kernel, row, total, wrap
 from .step import step
 
@@ -28,31 +30,37 @@ Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 
-def choose_levels(rates: Floats) -> Integers:
+def blocks(n_r: int) -> Integers:
+    """The block of each ring. Zones are made of whole blocks."""
+    return np.asarray(np.minimum(np.arange(n_r) // BLOCK, n_r // BLOCK - 1))
+
+
+def choose_levels(rates: Floats, cells: Integers) -> Integers:
     """The cheapest level for each ring, given how many steps it needs per unit time."""
-    block = np.minimum(np.arange(len(rates)) // BLOCK, len(rates) // BLOCK - 1)
+    block = blocks(len(rates))
+    starts = np.arange(block[-1] + 1) * BLOCK
     reach = np.lib.stride_tricks.sliding_window_view(np.pad(rates, HALO, "edge"), 2 * HALO + 1)
-    needed = np.maximum.reduceat(reach.max(axis=1), np.arange(block[-1] + 1) * BLOCK)
+    needed = np.maximum.reduceat(reach.max(axis=1), starts)
     finest = needed.max() * 2 ** np.linspace(0, 0.9, 10)
     slack = np.minimum(np.floor(np.log2(finest[:, None] / needed)), MAX_LEVEL).astype(np.int64)
     apart = np.abs(np.subtract.outer(np.arange(len(needed)), np.arange(len(needed))))
     slack = (slack[:, None, :] + apart).min(axis=2)  # neighbours differ by one level at most
-    borders = np.diff(slack) != 0
-    work = 0.5**slack
+    borders = (np.diff(slack) | np.diff(cells[starts])) != 0
+    work = cells[starts] * 0.5**slack
     cost = finest * (BLOCK * work.sum(axis=1) + 2 * HALO * (borders * work[:, 1:]).sum(axis=1))
     best = slack[np.argmin(cost)]
     return np.asarray((best.max() - best)[block])
 
 
-def lay_out(levels: Integers) -> tuple[Integers, Integers, Integers]:
-    """Zones for these levels, the grid row each zone row copies, and the owned zone rows."""
-    cuts = [0, *(np.flatnonzero(np.diff(levels)) + 1), len(levels)]
+def lay_out(levels: Integers, cells: Integers) -> tuple[Integers, Integers, Integers]:
+    """Zones for these rings, the grid row each zone row copies, and the owned zone rows."""
+    cuts = [0, *(np.flatnonzero(np.diff(levels) | np.diff(cells)) + 1), len(levels)]
     zones, copied, offset = [], [], GHOSTS
     for low, high in zip(cuts[:-1], cuts[1:], strict=True):
         below, above = HALO * (low > 0), HALO * (high < len(levels))
         first = offset + below
         end = first + high - low
-        zones.append((offset, first, end, end + above, levels[low]))
+        zones.append((offset, first, end, end + above, levels[low], cells[low]))
         copied.append(np.arange(low - below, high + above + 2 * GHOSTS))
         offset = end + above + 2 * GHOSTS
     owned = np.concatenate([np.arange(zone[1], zone[2]) for zone in zones])
@@ -60,9 +68,9 @@ def lay_out(levels: Integers) -> tuple[Integers, Integers, Integers]:
 
 
 @kernel
-def _ring_rate(state: Fields, rings: Rings, i: int, n: int, courant: float) -> float:
+def _ring_rate(state: Fields, rings: Rings, i: int, courant: float) -> float:
     """Steps per unit time that ring ``i`` needs. Also sets the speed of its rigid turn."""
-    ring = rings[i]
+    ring, n = rings[i], int(rings[i].cells)
     ring.u_mean = total(row(state, U, i), n) / n
     slowest, fastest = extremes(row(state, U, i), n)
     inward, outward = extremes(row(state, VR, i), n)
@@ -76,19 +84,19 @@ def _ring_rate(state: Fields, rings: Rings, i: int, n: int, courant: float) -> f
 
 
 @njit(cache=True, error_model="numpy", _nrt=False)
-def measure_rates(state: Fields, rings: Rings, n: int, courant: float, rates: Floats) -> None:
+def measure_rates(state: Fields, rings: Rings, courant: float, rates: Floats) -> None:
     """Fill ``rates`` with the steps per unit time that each row needs."""
     for i in range(len(rates)):
-        rates[i] = _ring_rate(state, rings, i, n, courant)
+        rates[i] = _ring_rate(state, rings, i, courant)
 
 
 @kernel
-def _correct(state: Fields, rings: Rings, i: int, n: int, face: int, owed: Floats) -> None:
+def _correct(state: Fields, rings: Rings, i: int, face: int, owed: Floats) -> None:
     """Spread round ring ``i`` the angular momentum and masses that it is owed."""
-    ring = rings[i]
+    ring, n = rings[i], int(rings[i].cells)
     for field in range(GAS, len(state)):
         sigma = row(state, field, i)
-        mass = ring.area * total(sigma, n)
+        mass = ring.area * total(sigma, n) / n
         growth = max(owed[1 + field - GAS] / mass, -0.5)
         for j in range(0, n, LANES):
             sigma[j] = sigma[j] + growth * sigma[j]
@@ -102,32 +110,28 @@ def _correct(state: Fields, rings: Rings, i: int, n: int, face: int, owed: Float
 
 
 @kernel
-def _copy_ring(state: Fields, rings: Rings, source: int, target: int, n: int) -> None:
-    rings[target].lag = rings[source].lag
-    for field in range(VR, len(state)):
-        cells, copy = row(state, field, source), row(state, field, target)
-        for j in range(-LANES, n + LANES, LANES):
-            copy[j] = cells[j]
+def _swap_rings(state: Fields, rings: Rings, zones: Integers, z: int) -> None:
+    """Refresh the copies that zones ``z`` and ``z + 1`` hold of each other's rings."""
+    end, first = zones[z, 2], zones[z + 1, 1]
+    for k in range(HALO + GHOSTS):
+        copy_ring(state, rings, first + k, end + k)
+        copy_ring(state, rings, end - 1 - k, first - 1 - k)
 
 
 @kernel
-def _reconcile(
-    state: Fields, rings: Rings, zones: Integers, crossed: Floats, z: int, n: int
-) -> None:
+def _reconcile(state: Fields, rings: Rings, zones: Integers, crossed: Floats, z: int) -> None:
     """Make zones ``z`` and ``z + 1`` agree at their border."""
     end, first = zones[z, 2], zones[z + 1, 1]
     left, arrived = crossed[z, 1], crossed[z + 1, 0]
     for k in range(len(left)):
         left[k] -= arrived[k]
-    if zones[z, 4] < zones[z + 1, 4]:
-        _correct(state, rings, end - 1, n, end, left)
+    if zones[z, 5] << zones[z, 4] < zones[z + 1, 5] << zones[z + 1, 4]:
+        _correct(state, rings, end - 1, end, left)
     else:
-        _correct(state, rings, first, n, first, left)
+        _correct(state, rings, first, first, left)
     for k in range(len(left)):
         left[k] = arrived[k] = 0.0
-    for k in range(HALO + GHOSTS):
-        _copy_ring(state, rings, first + k, end + k, n)
-        _copy_ring(state, rings, end - 1 - k, first - 1 - k, n)
+    _swap_rings(state, rings, zones, z)
 
 
 @njit(cache=True, error_model="numpy", _nrt=False, nogil=True)
@@ -138,24 +142,27 @@ def advance(
     zones: Integers,
     crossed: Floats,
     stokes: Floats,
-    n: int,
+    planets: Planets,
     courant: float,
+    time: float,
     duration: float,
     longest: float,
 ) -> int:
-    """Evolve for ``duration``, in cycles no longer than ``longest``.
+    """Evolve from ``time`` for ``duration``, in cycles no longer than ``longest``.
 
-    Returns the number of ring updates, or -1 if the time step collapsed.
+    Returns the number of cell updates, or -1 if the time step collapsed.
     """
     top = 0
     for zone in zones:
         top = max(top, zone[4])
-    updates = 0
+    for z in range(len(zones) - 1):
+        _swap_rings(state, rings, zones, z)
+    updates, fresh = 0, True
     while duration > 0:
         cycle = longest
         for zone in zones:
             for i in range(zone[0], zone[3]):
-                rate = _ring_rate(state, rings, i, n, courant)
+                rate = _ring_rate(state, rings, i, courant)
                 if not rate * rings[i].dr < 50:  # far beyond any orbital speed, or NaN
                     return -1
                 cycle = min(cycle, (1 << zone[4]) / rate)
@@ -166,9 +173,13 @@ def advance(
                 zone = zones[z]
                 if tick % (1 << (top - zone[4])) == 0:
                     dt = cycle / (1 << zone[4])
-                    step(state, scratch, rings, zone, crossed[z], stokes, n, dt)
-                    updates += zone[3] - zone[0]
+                    if len(planets) > 1 or (fresh and tick == 0):
+                        now, rows = time + cycle * tick / (1 << top), (zone[0], zone[3])
+                        fill_potential(state[POTENTIAL], rings, *rows, zone[5], planets, now)
+                    step(state, scratch, rings, zone, crossed[z], stokes, dt)
+                    updates += (zone[3] - zone[0]) * zone[5]
             for z in range(len(zones) - 1):
                 if (tick + 1) % (1 << (top - min(zones[z, 4], zones[z + 1, 4]))) == 0:
-                    _reconcile(state, rings, zones, crossed, z, n)
+                    _reconcile(state, rings, zones, crossed, z)
+        time, fresh = time + cycle, False
     return updates
