@@ -6,17 +6,16 @@ The runs are kept in ``results/campaign_grid`` and ``results/paper_grid``.
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 from astropy.table import Table
+from reporting import RESULTS
 
 from dbnets_astro.simulation import campaign_shape, paper_shape
 from dbnets_astro.simulation.campaign import run_plans
 from dbnets_astro.simulation.compare import profile_distance
 from dbnets_astro.simulation.plan import RunPlan
 
-RESULTS = Path(__file__).parent / "results"
 STOKES = (0.002, 0.007, 0.025, 0.08)
 #: q, α, h and σ.
 DISCS = [

@@ -49,9 +49,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("--split", default="test")
+    parser.add_argument("--coarse", action="store_true")
     parser.add_argument("--count", type=int, default=400)
     arguments = parser.parse_args()
-    fits = measure(load_examples(Corpus(arguments.corpus), arguments.split), arguments.count)
+    corpus = Corpus(arguments.corpus)
+    runs = corpus.finished(arguments.split)
+    runs = runs[runs["coarse"] == arguments.coarse]
+    fits = measure(load_examples(corpus, runs), arguments.count)
     within = [fits[name] <= limit for name, limit in LIMITS.items()]
     for (name, limit), good in zip(LIMITS.items(), within, strict=True):
         print(f"{name} within {limit}: {good.mean():.1%}, median miss {np.median(fits[name]):.2f}")

@@ -3,10 +3,9 @@
 python benchmarks/make_example.py
 """
 
-from pathlib import Path
-
 import astropy.units as u
 import numpy as np
+from reporting import RESULTS
 
 from dbnets_astro import example
 from dbnets_astro.evaluation.synthetic import as_hdu
@@ -21,7 +20,8 @@ from dbnets_astro.training.maps import load_examples
 SIZE, HALF_WIDTH, PEAK = 200, 2.8, 1.5e-3
 
 if __name__ == "__main__":
-    runs = load_examples(Corpus(Path(__file__).parent / "results" / "published"), "validation")
+    corpus = Corpus(RESULTS / "published")
+    runs = load_examples(corpus, corpus.runs)
     dust = next(x.dust for x in runs if (x.run, x.orbits) == (3, 1000))
     depth = 0.4 * RADII ** -(dust.sigma_slope + 0.2) * np.exp(-np.minimum((RADII / 2) ** 4, 40))
     laws, inclination, position_angle = Laws(depth, RADII**-0.5), 38.0, 125.0

@@ -7,17 +7,16 @@ https://github.com/dust-busters/DBNets. Our runs are kept in ``results/published
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 from astropy.table import Table
+from reporting import RESULTS
 
 from dbnets_astro.imaging.idealised import max_slope
 from dbnets_astro.simulation import campaign_shape
 from dbnets_astro.simulation.campaign import run_plans
 from dbnets_astro.simulation.plan import RunPlan
 
-RESULTS = Path(__file__).parent / "results"
 GAS = ("mass_ratio", "alpha", "aspect_ratio", "sigma_slope", "flaring")
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """What every stored file shares: it appears whole or not at all, and it has a version."""
 
+import io
 import os
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 
 def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
@@ -17,6 +19,12 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def as_ecsv(table: Any) -> bytes:
+    """An astropy table as the content of an ECSV file."""
+    table.write(text := io.StringIO(), format="ascii.ecsv")
+    return text.getvalue().encode()
 
 
 def check_free(path: os.PathLike[str] | str, overwrite: bool) -> Path:

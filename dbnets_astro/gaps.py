@@ -6,11 +6,9 @@ Radii and brightnesses here are plain numbers, in the image's own units.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .arrays import Floats
 from .imaging.resample import Image, beams_round, polar, ring_means
-
-Floats = NDArray[np.floating]
 
 #: A gap lies this many σ under its ring, and its ring this many above zero and above the rms.
 THRESHOLD = 4.5

@@ -7,16 +7,14 @@ import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
 from astropy.wcs import WCS
-from numpy.typing import NDArray
 
+from .arrays import Floats
 from .errors import OutOfScopeError
 from .imaging.locate import Source, is_resolved
 from .imaging.projection import FWHM_PER_SIGMA, Matrix, sky_from_disc
 from .imaging.resample import Image
 from .quantities import scalar
 from .sky import direction, reference_point
-
-Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

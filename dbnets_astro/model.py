@@ -15,17 +15,21 @@ from . import __version__
 from .engine import Engine, build_engine
 from .errors import OutOfScopeError
 from .files import check_version, write_atomically
+from .grouping import group_at
+from .imaging.profile_fit import Observed
 from .parameters import RANGES, SIGMA_SLOPE, SNAPSHOTS
 from .posterior import PosteriorResult
 from .scope import Scope
 from .subject import Subject
 
 if TYPE_CHECKING:
+    from .engine.checks import Checks
     from .observation import DiscObservation
 
 FORMAT_VERSION = 1
 DEFAULT_PATH = Path(__file__).parent / "data" / "model"
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
+_CHECKS = "checks."
 
 
 class GapModel:
@@ -41,8 +45,10 @@ class GapModel:
         The corpus and settings that trained it, and its cross-validation errors.
     """
 
-    def __init__(self, engine: Engine, scope: Scope, provenance: dict[str, Any]) -> None:
-        self.engine, self.scope, self.provenance = engine, scope, provenance
+    def __init__(
+        self, engine: Engine, checks: "Checks", scope: Scope, provenance: dict[str, Any]
+    ) -> None:
+        self.engine, self.checks, self.scope, self.provenance = engine, checks, scope, provenance
 
     def __repr__(self) -> str:
         return f"<GapModel {self.engine.name} {self.hash}>"
@@ -50,7 +56,11 @@ class GapModel:
     @cached_property
     def hash(self) -> str:
         """Identifies the weights. Every result records it."""
-        return _digest(safetensors.numpy.save(self.engine.weights()))
+        return _digest(self._weights())
+
+    def _weights(self) -> bytes:
+        checks = {_CHECKS + name: array for name, array in self.checks.weights().items()}
+        return safetensors.numpy.save(self.engine.weights() | checks)
 
     @classmethod
     @cache
@@ -68,6 +78,8 @@ class GapModel:
     @classmethod
     def read(cls, path: os.PathLike[str] | str) -> "GapModel":
         """Open a model's folder."""
+        from .engine.checks import Checks, Doubts  # torch is slow to import
+
         folder = Path(path)
         if not (folder / _DESCRIPTION).is_file():
             raise FileNotFoundError(
@@ -85,9 +97,12 @@ class GapModel:
                 "copy the model again"
             )
         engine = build_engine(description["engine"], description["config"])
-        engine.set_weights(safetensors.numpy.load(weights))
+        checks, arrays = Checks(**description["checks"]["config"]), safetensors.numpy.load(weights)
+        checks.limits = Doubts(**description["checks"]["limits"])
+        checks.set_weights({name: arrays.pop(_CHECKS + name) for name in checks.state_dict()})
+        engine.set_weights(arrays)
         limits = description["scope"] | {"wavelengths": tuple(description["scope"]["wavelengths"])}
-        model = cls(engine, Scope(**limits), description["provenance"])
+        model = cls(engine, checks, Scope(**limits), description["provenance"])
         model.hash = description["hash"]
         return model
 
@@ -102,11 +117,12 @@ class GapModel:
             raise FileExistsError(
                 f"{path} already holds a model; pass overwrite=True to replace it"
             )
-        weights = safetensors.numpy.save(self.engine.weights())
+        weights = self._weights()
         description = {
             "format_version": FORMAT_VERSION,
             "engine": self.engine.name,
             "config": self.engine.config,
+            "checks": {"config": self.checks.config, "limits": self.checks.limits._asdict()},
             "hash": _digest(weights),
             "ranges": RANGES | {"sigma_slope": SIGMA_SLOPE, "orbits": SNAPSHOTS},
             "scope": asdict(self.scope),
@@ -136,6 +152,9 @@ class GapModel:
             view,
             None if wavelength is None else wavelength.to_value(u.mm),
         )
+        embedding = self.engine.embed(view)
+        verdict = self.checks.examine(view, self.engine, embedding)
+        reasons = reasons or self.checks.violations(verdict, radius.value)
         if check and reasons:
             raise OutOfScopeError(reasons)
         host = {"distance": observation.distance, "stellar_mass": observation.stellar_mass}
@@ -144,9 +163,13 @@ class GapModel:
             angle=radius,
             host={name: value for name, value in host.items() if value is not None},
             geometry=observation.geometry,
-            gap=observation.gap_at(radius),
+            gap=(gap := observation.gap_at(radius)),
             reasons=tuple(reasons),
-            embedding=self.engine.embed(view),
+            group=group_at(observation.groups(self), radius.value, gap),
+            confidence=verdict.confidence,
+            observed=Observed.of(view),
+            unit=observation.noise.unit,
+            embedding=embedding,
             model_hash=self.hash,
             package_version=__version__,
         )

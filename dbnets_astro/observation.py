@@ -18,6 +18,7 @@ from . import gaps
 from .errors import OutOfScopeError
 from .files import write_new
 from .geometry import DiscGeometry, complete_geometry, given_geometry
+from .grouping import Group, group_gaps
 from .imaging.locate import clear_round, find_source, measure_noise, strided
 from .imaging.resample import Image, cartesian
 from .imaging.view import View, polar_view
@@ -100,6 +101,7 @@ class DiscObservation:
         self.geometry: DiscGeometry = complete_geometry(plane.wcs, field, self._source, given)
         #: The pixels in arcsec east and north of the disc's centre.
         self.sky: Image = sky_image(plane, self.geometry.center)
+        self._groups: dict[str, list[Group]] = {}
 
     @classmethod
     def from_fits(
@@ -236,6 +238,13 @@ class DiscObservation:
             table[name] = np.array(column, plain) if plain else self.radius_of(column * u.arcsec)
         return table
 
+    def groups(self, model: GapModel) -> list[Group]:
+        """The gaps, in arcsec, sorted among the planets that ``model`` needs to explain them."""
+        if model.hash not in self._groups:
+            views = [self.view(gap.r * u.arcsec) for gap in self._gaps]
+            self._groups[model.hash] = group_gaps(self._gaps, model.checks.opinions(views))
+        return self._groups[model.hash]
+
     def infer_gap(
         self,
         r: u.Quantity,
@@ -263,18 +272,20 @@ class DiscObservation:
         Raises
         ------
         OutOfScopeError
-            If the model was not trained on images like this one.
+            If the model was not trained on images like this one, or cannot produce it.
         """
         self.angle_of(r)  # a slip in r is reported before the networks load
         return GapModel.of(model).infer(self, r, n_samples=n_samples, seed=seed, check=check)
 
     def infer_gaps(self, *, model: Any = None, **options: Any) -> list[PosteriorResult]:
-        """`infer_gap` for each gap that `find_gaps` lists, taken alone.
+        """`infer_gap` for each planet that the gaps of `find_gaps` need.
 
-        A gap that is refused is left out, with a warning that says why.
+        Gaps that one planet explains give one result, whose ``gaps`` lists them. A gap that is
+        refused is left out, with a warning that says why.
         """
         results, model = [], GapModel.of(model)
-        for r in self.find_gaps()["r"]:
+        for group in self.groups(model):
+            r = self.radius_of(group.orbit * u.arcsec)
             try:
                 results.append(self.infer_gap(r, model=model, **options))
             except OutOfScopeError as error:

@@ -51,3 +51,15 @@ def denormalise(values: ArrayLike) -> NDArray[np.float64]:
 def needs_no_planet(samples: ArrayLike) -> bool:
     """Whether normalised ``[n, 4]`` samples amount to an upper limit on the mass."""
     return bool(np.percentile(denormalise(samples)[:, 0], 5) < UPPER_LIMIT_RATIO)
+
+
+def log_correlations(samples: ArrayLike) -> NDArray[np.float64]:
+    """Pearson's coefficient for the logs of each pair of ``[n, 4]`` parameters."""
+    return np.asarray(np.corrcoef(np.log(samples).T))
+
+
+def log_slopes(samples: ArrayLike) -> NDArray[np.float64]:
+    """The power s in ``row ∝ column^s`` along the major axis of each pair's logs."""
+    covariance = np.cov(np.log(samples).T)
+    variance = np.diag(covariance)
+    return np.asarray(np.tan(0.5 * np.arctan2(2 * covariance, variance - variance[:, None])))

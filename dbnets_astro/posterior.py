@@ -15,7 +15,16 @@ from . import wording
 from .files import write_new
 from .geometry import DiscGeometry
 from .io.results import format_of, pack_result, read_result
-from .parameters import HALF_WIDTHS, NAMES, denormalise, normalise
+from .parameters import (
+    HALF_WIDTHS,
+    NAMES,
+    denormalise,
+    log_correlations,
+    log_slopes,
+    needs_no_planet,
+    normalise,
+)
+from .prediction import MAX_MODELS, Prediction, simulated_fits
 from .priors import Draws
 from .quantities import typical
 from .relations import NotGivenError, Relations
@@ -24,8 +33,6 @@ from .subject import HOST_UNITS, Subject
 if TYPE_CHECKING:
     from .model import GapModel
 
-#: No planet is needed if the 5th percentile of the mass ratio lies under this.
-UPPER_LIMIT_RATIO = 2e-5
 MIN_SAMPLES, MAX_SAMPLES = 100, 1_000_000
 
 
@@ -120,10 +127,22 @@ class PosteriorResult(Relations):
         """Why this result is outside the model's scope. Empty unless ``check=False``."""
         return self.subject.reasons
 
+    @property
+    def confidence(self) -> float:
+        """The score of Ruzza et al. (2025), from 0 to 1. No refusal rests on it."""
+        return self.subject.confidence
+
+    @property
+    def gaps(self) -> u.Quantity:
+        """The radii of the detected gaps that this planet explains."""
+        group, gap = self.subject.group, self.subject.gap
+        angles = group.gaps if group else [gap.r] if gap else []
+        return typical(self.radius) * np.divide(angles, self.subject.angle.value)
+
     @cached_property
     def is_upper_limit(self) -> bool:
         """No planet is needed: the 5th percentile of the mass ratio is under 2e-5."""
-        return bool(np.percentile(self._draws.parameters[:, 0], 5) < UPPER_LIMIT_RATIO)
+        return needs_no_planet(normalise(self._draws.parameters))
 
     @property
     def flags(self) -> dict[str, str]:
@@ -145,7 +164,7 @@ class PosteriorResult(Relations):
             row[name], row[f"{name}_p16"], row[f"{name}_p84"] = np.percentile(column, [50, 16, 84])
             if "mass" in name:
                 row[f"{name}_upper_limit"] = np.percentile(column, 95)
-        row["is_upper_limit"] = self.is_upper_limit
+        row["is_upper_limit"], row["confidence"] = self.is_upper_limit, self.confidence
         if set(HOST_UNITS) <= set(self.subject.host):
             row["age_min"], row["age_max"] = (typical(age) for age in self.assumed_age)
         row["inclination"] = self.geometry.inclination
@@ -159,18 +178,43 @@ class PosteriorResult(Relations):
         row["model"] = self.subject.model_hash
         return QTable([row])
 
+    def predict(self, n_models: int = 24, *, simulate: bool = False, **options: Any) -> Prediction:
+        """Model images and profiles, at the observation's geometry and beam.
+
+        Parameters
+        ----------
+        n_models : int
+            How many of the samples to emulate, up to 200.
+        simulate : bool
+            Run the solver at the medians instead, which takes minutes. There is then a model
+            for each snapshot.
+        **options
+            For `~dbnets_astro.simulation.simulate`, such as ``shape`` or ``orbits``.
+        """
+        from .model import GapModel
+
+        if options and not simulate:
+            raise TypeError(f"{' and '.join(options)} can only be given with simulate=True")
+        if not (1 <= n_models <= MAX_MODELS and n_models % 1 == 0):
+            raise ValueError(f"n_models must be a whole number from 1 to {MAX_MODELS}: {n_models}")
+        parameters, observed = self._draws.parameters, self.subject.observed
+        if simulate:
+            fits = simulated_fits(observed, np.median(parameters, axis=0), **options)
+        else:  # any model's emulator will do, so this outlives the weights that made the result
+            checks = GapModel.of(self._model).checks
+            fits = checks.fits(observed, normalise(parameters[: int(n_models)]))
+        return Prediction(self.subject, typical(self.radius), fits)
+
     def _pairs(self, matrix: NDArray[np.floating]) -> QTable:
         return QTable([NAMES, *matrix.T], names=("parameter", *NAMES))
 
     def correlations(self) -> QTable:
         """Pearson's coefficient for the logs of each pair of parameters."""
-        return self._pairs(np.corrcoef(np.log(self._draws.parameters.T)))
+        return self._pairs(log_correlations(self._draws.parameters))
 
     def degeneracy_slopes(self) -> QTable:
         """The power s in ``row ∝ column^s`` along the major axis of each pair's logs."""
-        covariance = np.cov(np.log(self._draws.parameters.T))
-        variance = np.diag(covariance)
-        return self._pairs(np.tan(0.5 * np.arctan2(2 * covariance, variance - variance[:, None])))
+        return self._pairs(log_slopes(self._draws.parameters))
 
     @property
     def model(self) -> "GapModel":
@@ -235,7 +279,7 @@ class PosteriorResult(Relations):
         return density.reshape(points.shape[:-1])[()]
 
     def to_sbi(self) -> Any:
-        """An ``sbi`` ``DirectPosterior`` over the parameters, normalised to [-1, 1].
+        """An ``sbi`` posterior over the parameters, normalised to [-1, 1].
 
         `dbnets_astro.parameters.denormalise` turns its samples into q, α, h and St.
         """

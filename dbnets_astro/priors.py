@@ -12,11 +12,11 @@ import numpy as np
 from astropy import constants
 from numpy.typing import NDArray
 
+from .arrays import Floats
 from .parameters import LOGARITHMIC, NAMES, RANGES, denormalise
 from .quantities import draws_of, length_of
 from .subject import Subject
 
-Floats = NDArray[np.floating]
 Host = dict[str, u.Quantity]
 
 MEAN_MOLECULAR_WEIGHT = 2.3

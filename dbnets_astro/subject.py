@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from .gaps import Gap
 from .geometry import DiscGeometry
+from .grouping import Group
+from .imaging.profile_fit import Observed
 from .quantities import draws_of
 
 HOST_UNITS = {"distance": u.pc, "stellar_mass": u.M_sun}
@@ -29,6 +31,12 @@ class Subject:
     gap: Gap | None
     #: Why the model should not have been asked.
     reasons: tuple[str, ...]
+    #: The gaps that this one's planet opens, if there are several.
+    group: Group | None
+    confidence: float
+    #: The radial profile and beam, and the image's unit.
+    observed: Observed
+    unit: u.UnitBase
     embedding: NDArray[np.floating]
     model_hash: str
     package_version: str
@@ -50,6 +58,10 @@ class Subject:
             "geometry": self.geometry.to_record(),
             "gap": self.gap and {k: np.asarray(v).item() for k, v in self.gap._asdict().items()},
             "reasons": list(self.reasons),
+            "group": self.group and {"orbit": self.group.orbit, "gaps": list(self.group.gaps)},
+            "confidence": self.confidence,
+            "observed": self.observed.to_record(),
+            "unit": self.unit.to_string(),
             "embedding": self.embedding.tolist(),
             "model_hash": self.model_hash,
             "package_version": self.package_version,
@@ -66,6 +78,10 @@ class Subject:
             geometry=DiscGeometry.from_record(record["geometry"]),
             gap=record["gap"] and Gap(**record["gap"]),
             reasons=tuple(record["reasons"]),
+            group=(group := record["group"]) and Group(group["orbit"], tuple(group["gaps"])),
+            confidence=record["confidence"],
+            observed=Observed.from_record(record["observed"]),
+            unit=u.Unit(record["unit"]),
             embedding=np.array(record["embedding"], np.float32),
             model_hash=record["model_hash"],
             package_version=record["package_version"],

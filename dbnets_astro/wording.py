@@ -48,16 +48,27 @@ def limit_text(posterior: "PosteriorResult", column: str, unit: str = "") -> str
     return f"< {limit}{unit} (95%, {'given' if own else 'log-uniform'} prior)"
 
 
+def _radii(posterior: "PosteriorResult", *angles: float) -> str:
+    """Radii given in arcsec, in the unit of the posterior's own."""
+    unit = typical(posterior.radius) / posterior.subject.angle.value
+    *rest, last = (significant(angle * unit.value, 3) for angle in angles)
+    listed = f"{', '.join(rest)} and {last}" if rest else last
+    return f"{listed} {unit.unit.to_string().replace('AU', 'au')}"
+
+
 def title(posterior: "PosteriorResult") -> str:
     """The disc and the radius."""
-    radius = typical(posterior.radius)
-    where = f"{significant(radius.value, 3)} {radius.unit.to_string().replace('AU', 'au')}"
-    return f"{posterior.subject.name or 'Gap'} at {where}"
+    return (
+        f"{posterior.subject.name or 'Gap'} at {_radii(posterior, posterior.subject.angle.value)}"
+    )
 
 
 def note(posterior: "PosteriorResult") -> str:
     """What the radial profile adds to the result."""
-    gap = posterior.subject.gap
+    gap, group = posterior.subject.gap, posterior.subject.group
+    if group is not None and not posterior.is_upper_limit:
+        orbit, gaps = _radii(posterior, group.orbit), _radii(posterior, *group.gaps)
+        return f"one planet, at {orbit}, explains the gaps at {gaps}: count it once"
     if gap is not None and gap.cavity:
         return "r is in a cavity, which shows no orbit: the mass depends on this r"
     if gap is None and not posterior.is_upper_limit:
@@ -92,6 +103,7 @@ def rows(posterior: "PosteriorResult") -> list[tuple[str, str]]:
         young, old = (f"{float(significant(typical(t).value)):,.0f}" for t in posterior.assumed_age)
         age = f"{young} to {old} yr ({age})"
     lines += [("assumed age", age), ("geometry", str(posterior.geometry))]
+    lines.append(("confidence", f"{posterior.confidence:.2f}"))
     if posterior.priors:
         lines.append(("priors", priors_text(posterior)))
     if caution := note(posterior):

@@ -14,7 +14,7 @@ extensions = [
     "pytest_doctestplus.sphinx.doctestplus",
 ]
 default_role = "py:obj"
-exclude_patterns = ["_build"]
+exclude_patterns = ["_build", "results"]
 autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_typehints = "none"
 numpydoc_show_class_members = False

@@ -99,11 +99,15 @@ def test_simulate_train_and_evaluate_in_turn(run, tiny_plans, monkeypatch):
 
     monkeypatch.setattr(campaign, "plan_runs", plans)
     assert run("simulate --train 8 --test 1")[1].startswith("corpus holds 9 runs")
-    sizes = ["rounds=1", "views_per_round=32", "members=2", "width=4"]
-    sizes += ["flow_rounds=1", "flow_steps=10"]
+    sizes = ["rounds=1", "views_per_round=32", "folds=2", "width=4"]
+    sizes += ["flow_rounds=1", "flow_steps=10", "emulator_steps=10", "critic_views=16"]
+    sizes += ["critic_steps=10", "calibration_views=2"]
     assert run("train --out model --set " + " --set ".join(sizes))[0] == 0
-    assert run("evaluate --model model --split train --out scores.ecsv")[0] == 0
-    assert set(QTable.read("scores.ecsv")["runs"]) == {8}
+    options = "--split train --stress-images 0 --out scores"
+    assert run(f"evaluate --model model --model default {options}")[0] == 0
+    headline = QTable.read("scores/headline.ecsv")
+    assert headline["model"].tolist() == ["model"] * 2 + ["default"] * 2
+    assert headline.meta["runs"] == 8
 
 
 @pytest.mark.parametrize(

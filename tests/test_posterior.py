@@ -21,7 +21,7 @@ def known(subject, sample, log_prob=None, n_samples=5000):
         sample=lambda _, count, seed: sample(np.random.default_rng(seed), count),
         log_prob=lambda _, points: log_prob(points),
     )
-    model = GapModel(engine, None, {})
+    model = GapModel(engine, GapModel.default().checks, None, {})
     model.hash = subject.model_hash
     return PosteriorResult.drawn(subject, model, n_samples, 0)
 

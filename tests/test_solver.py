@@ -201,6 +201,7 @@ def test_the_papers_grids_are_reproduced():
         {"shape": (4, 4)},
         {"shape": (10**5, 10**5)},
         {"shape": 64},
+        {"companions": (1e-3, 1.6)},
     ],
 )
 def test_bad_arguments_are_named(change):

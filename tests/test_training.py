@@ -7,16 +7,18 @@ import torch
 from discs import GAP
 
 from dbnets_astro import GapModel
-from dbnets_astro.engine.network import SUMMARY_SIZE
+from dbnets_astro.engine.network import SUMMARY_SIZE, gaussian_loss, gaussian_samples
 from dbnets_astro.engine.polar_cnn import PolarCNN
-from dbnets_astro.evaluation import run_protocols, score
 from dbnets_astro.simulation import Corpus
-from dbnets_astro.training import TrainingSettings, loop, stages, train
+from dbnets_astro.training import TrainingSettings, default_recipe, stages, train
+from dbnets_astro.training.checkpoint import Checkpoints
 from dbnets_astro.training.maps import load_examples
 
 TINY = TrainingSettings(
-    rounds=5, views_per_round=96, passes=1, batch=16, members=2, width=16, learning_rate=4e-3,
+    rounds=5, views_per_round=96, passes=1, batch=16, folds=2, width=16, learning_rate=4e-3,
     flow_rounds=2, flow_steps=60, flow_transforms=2, flow_width=16,
+    emulator_width=8, emulator_steps=10, critic_width=4, critic_views=32, critic_steps=10,
+    calibration_views=3,
 )  # fmt: skip
 
 
@@ -29,7 +31,9 @@ def folder(tiny_corpus, tmp_path_factory):
 
 def test_each_cnn_learns_the_mass_without_its_own_fold(tiny_corpus):
     torch.manual_seed(0)
-    lot = stages.draw_lot(load_examples(tiny_corpus, "train"), 256, np.random.default_rng(0))
+    lot = stages.draw_lot(
+        load_examples(tiny_corpus, tiny_corpus.finished("train")), 256, np.random.default_rng(0)
+    )
     engine = PolarCNN(members=2, width=16, transforms=1, hidden=4)
     unseen = stages.fold_of(lot.run, 2) == 0
     lot.truth[unseen] = np.nan  # ruins any network that trains on it
@@ -53,7 +57,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tiny_corpus, folder, tmp
             raise KeyboardInterrupt
         stages.teach_members(*arguments)
 
-    monkeypatch.setattr(loop, "teach_members", teach)
+    monkeypatch.setattr(default_recipe, "teach_members", teach)
     with pytest.raises(KeyboardInterrupt):
         train(tiny_corpus, tmp_path, TINY, progress=False)
     with pytest.raises(ValueError, match="different rounds"):
@@ -98,8 +102,11 @@ def test_the_flow_recovers_a_known_posterior():
 def test_a_model_survives_writing_and_serves_inference(folder, observation, tmp_path):
     model = GapModel.read(folder)
     model.write(tmp_path)
-    first, second = (observation.infer_gap(GAP, model=m).samples for m in (model, tmp_path))
+    first, second = (
+        observation.infer_gap(GAP, model=m, check=False).samples for m in (model, tmp_path)
+    )
     assert np.all(first == second)
+    assert GapModel.read(tmp_path).checks.limits == model.checks.limits
     with pytest.raises(FileExistsError):
         model.write(tmp_path)
 
@@ -116,11 +123,25 @@ def test_damaged_and_future_models_are_refused(folder, tmp_path):
         GapModel.read(tmp_path)
 
 
-def test_evaluation_scores_both_protocols_on_the_test_runs(folder, tiny_corpus):
-    images = run_protocols(GapModel.read(folder), tiny_corpus, progress=False)
-    assert len(images) == 2 * 4 * 2 * 5  # runs, species, snapshots, and four beams plus one
-    images["has_gap"], images["median"] = True, images["truth"] + [0.1, 0, 0, -0.2]
-    scores = score(images)
-    assert scores["protocol"].tolist() == ["paper"] * 4 + ["realistic"] * 4
-    assert scores["rmse"].tolist() == [0.1, 0, 0, 0.2] * 2
-    assert scores["bias"].tolist() == [0.1, 0, 0, -0.2] * 2
+def test_coarse_runs_only_pretrain(tiny_corpus, tmp_path, monkeypatch):
+    examples = load_examples(tiny_corpus, tiny_corpus.finished("train"))
+    examples = [replace(example, coarse=example.run >= 8) for example in examples]
+    drawn = []
+
+    def draw(pool, *arguments):
+        drawn.append(any(example.coarse for example in pool))
+        return stages.draw_lot(pool, *arguments)
+
+    monkeypatch.setattr(default_recipe, "draw_lot", draw)
+    settings = replace(TINY, views_per_round=32, flow_steps=10, pretraining=0.4)
+    default_recipe.fit(examples, settings, Checkpoints(tmp_path, {}), progress=False)
+    assert drawn == [True] * 2 + [False] * 5
+
+
+def test_the_summarys_gaussian_is_the_one_that_is_trained(rng):
+    summary = rng.normal(0, 0.5, SUMMARY_SIZE)
+    noise = rng.standard_normal((5, 4))
+    loss = gaussian_loss(
+        torch.tensor(summary).expand(5, -1), torch.tensor(gaussian_samples(summary, noise))
+    )
+    np.testing.assert_allclose(loss, 0.5 * (noise**2).sum(axis=1) - (summary[4:8] + 1).sum())

@@ -1,6 +1,5 @@
 """One function for each subcommand. Those that work through many rows return their failures."""
 
-import io
 import json
 import sys
 from argparse import Namespace
@@ -10,7 +9,7 @@ from typing import Any
 
 from astropy.table import QTable, Table
 
-from ..files import check_free, write_atomically
+from ..files import as_ecsv, check_free, write_atomically
 from . import values
 
 _PICTURES = (".png", ".pdf", ".svg")
@@ -28,12 +27,6 @@ def _save_figure(path: Path, name: str, *arguments: Any) -> None:
     from ..plot.common import render
 
     write_atomically(path, render(getattr(plot, name), *arguments, format=path.suffix[1:].lower()))
-
-
-def _save_table(path: Path, table: Table) -> None:
-    text = io.StringIO()
-    table.write(text, format="ascii.ecsv")
-    write_atomically(path, text.getvalue().encode())
 
 
 def _units(table: QTable) -> dict[str, str]:
@@ -113,7 +106,7 @@ def gaps(arguments: Namespace) -> None:
         print(f"{observation.name}: {observation.geometry}")
         print("\n".join(shown.pformat(max_lines=-1, max_width=-1)) if shown else "No gap found.")
     if out:
-        _save_table(out, table)
+        write_atomically(out, as_ecsv(table))
     if figure:
         _save_figure(figure, "profile", observation)
     if regions:
@@ -161,20 +154,25 @@ def train(arguments: Namespace) -> None:
     """A model."""
     from .. import training
 
-    model = training.train(arguments.corpus, arguments.out, values.training_settings(arguments.set))
+    settings = values.training_settings(arguments.recipe, arguments.set)
+    model = training.train(arguments.corpus, arguments.out, settings)
     errors = model.provenance["cross_validation"]["gap_rmse"]
     print(f"Wrote {arguments.out}. Held-out RMSE of q, α, h and St (normalised): {errors}")
 
 
 def evaluate(arguments: Namespace) -> None:
     """A model's scores."""
-    from ..evaluation import run_protocols, score
-    from ..model import GapModel
-    from ..simulation import Corpus
+    from .. import evaluation
 
-    out = _target(arguments.out, arguments.overwrite, ".ecsv")
-    corpus = Corpus(arguments.corpus)
-    scores = score(run_protocols(GapModel.of(arguments.model), corpus, arguments.split))
-    scores.pprint_all()
-    if out:
-        _save_table(out, scores)
+    options = ("split", "coarse", "max_runs", "stress_images", "overwrite")
+    tables = evaluation.evaluate(
+        arguments.corpus,
+        arguments.out,
+        models={name: None if name == "default" else name for name in arguments.model},
+        **{name: getattr(arguments, name) for name in options},
+    )
+    for name in ("headline", "coverage", "tarp", "refusals"):
+        if name in tables:
+            print("\n".join(tables[name].pformat(max_lines=-1, max_width=-1)), end="\n\n")
+    if arguments.out:
+        print(f"Every table and figure is in {arguments.out}")

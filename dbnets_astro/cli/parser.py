@@ -114,18 +114,40 @@ def build_parser() -> ArgumentParser:
     train = command("train", "make a model from a corpus; resumes if interrupted")
     train.add_argument("--out", required=True, metavar="DIR", help="the model's folder")
     train.add_argument(
+        "--recipe",
+        choices=("default", "paper"),
+        default="default",
+        help="paper: that of Ruzza et al. (2025), which needs the [paper] extra",
+    )
+    train.add_argument(
         "--set",
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="one of the TrainingSettings, as rounds=100; may be repeated",
+        help="one of the recipe's settings, as rounds=100; may be repeated",
     )
 
     evaluate = command("evaluate", "score a model on a corpus's test runs")
-    evaluate.add_argument("--model", metavar="DIR", help="default: the package's own")
-    evaluate.add_argument("--split", default="test", help="the runs to use (default: test)")
-    evaluate.add_argument("--out", metavar="FILE", help="save the scores (.ecsv)")
-    evaluate.add_argument("--overwrite", action="store_true", help="replace that file")
+    add = evaluate.add_argument
+    add(
+        "--model",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help='"default" is the package\'s own; repeat it to compare models',
+    )
+    add("--split", default="test", help="the runs to use (default: test)")
+    add("--coarse", action="store_true", help="use the coarse runs, not the fine")
+    add("--max-runs", type=int, metavar="N", help="use only the first N runs")
+    add(
+        "--stress-images",
+        type=int,
+        default=300,
+        metavar="N",
+        help="images of each thing that should get no planet (default: %(default)s)",
+    )
+    add("--out", metavar="DIR", help="save every table and figure")
+    add("--overwrite", action="store_true", help="write there even if it holds files")
 
     for sub in (simulate, train, evaluate):
         sub.add_argument("corpus", nargs="?", default="corpus", help="a folder (default: corpus)")

@@ -12,7 +12,6 @@ from ..quantities import scalar
 
 if TYPE_CHECKING:
     from ..observation import DiscObservation
-    from ..training import TrainingSettings
 
 
 _EXAMPLES = {"r": "16au or 0.1arcsec", "center": "0.01arcsec", "beam": "32mas 22mas 90deg"}
@@ -111,18 +110,17 @@ def priors(texts: list[str]) -> dict[str, Any]:
     return parsed
 
 
-def training_settings(texts: list[str]) -> "TrainingSettings":
-    """``rounds=100`` and the like."""
-    from ..training import TrainingSettings
+def training_settings(recipe: str, texts: list[str]) -> Any:
+    """A recipe's settings, changed by ``rounds=100`` and the like."""
+    from ..training.settings import RECIPES
 
-    kinds = {name: type(value) for name, value in asdict(TrainingSettings()).items()}
+    defaults = RECIPES[recipe]()
+    kinds = {name: type(value) for name, value in asdict(defaults).items()}
     changes: dict[str, Any] = {}
     for text in texts:
         name, _, value = text.partition("=")
         try:
             changes[name] = kinds[name](value)
         except (KeyError, ValueError):
-            raise ValueError(
-                f"cannot --set {text}; the settings are {TrainingSettings()}"
-            ) from None
-    return TrainingSettings(**changes)
+            raise ValueError(f"cannot --set {text}; the settings are {defaults}") from None
+    return RECIPES[recipe](**changes)

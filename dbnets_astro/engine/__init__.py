@@ -7,14 +7,12 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, Protocol
 
-import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Floats
 from ..imaging.view import View
 
-Floats = NDArray[np.floating]
-
-_ENGINES = {"polar-cnn": (".polar_cnn", "PolarCNN")}
+_ENGINES = {"polar-cnn": (".polar_cnn", "PolarCNN"), "paper-cnn": (".paper_cnn", "PaperCNN")}
 
 
 class Engine(Protocol):
@@ -29,6 +27,9 @@ class Engine(Protocol):
 
     def sample(self, embedding: Floats, count: int, seed: int) -> Floats:
         """``[count, 4]`` draws from the posterior."""
+
+    def sample_without_flow(self, embedding: Floats, count: int, seed: int) -> Floats:
+        """``[count, 4]`` draws from what the CNNs alone believe, to show what the flow adds."""
 
     def log_prob(self, embedding: Floats, parameters: Floats) -> Floats:
         """The posterior's log density at ``[n, 4]`` points."""

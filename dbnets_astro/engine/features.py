@@ -8,15 +8,14 @@ import torch
 from torch import Tensor
 
 from ..imaging.projection import beam_area
-from ..imaging.view import N_PHI, RADII, View
+from ..imaging.view import AZIMUTHS, N_PHI, RADII, View
 
 MAP_CHANNELS, PROFILE_CHANNELS = 4, 13
 
 #: Below this σ the view's own cells set the resolution.
 _SHARPEST = 0.018
 _QUIETEST = 1e-4
-_PHI = 2 * np.pi * (np.arange(N_PHI) + 0.5) / N_PHI
-_OUTWARD = np.array([np.cos(_PHI), np.sin(_PHI)])
+_OUTWARD = np.array([np.cos(AZIMUTHS), np.sin(AZIMUTHS)])
 
 Floats = Any
 

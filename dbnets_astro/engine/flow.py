@@ -1,4 +1,4 @@
-"""The masked autoregressive flow, from a summary to the four normalised parameters.
+"""Masked autoregressive flows, from a summary to the four normalised parameters.
 
 sbi builds the estimator that is trained, and that users are handed. Importing sbi takes as
 long as importing torch, though, so inference runs the same weights through zuko alone.
@@ -6,20 +6,22 @@ long as importing torch, though, so inference runs the same weights through zuko
 
 from typing import Any
 
+import numpy as np
 import torch
 import zuko
 from torch import Tensor, nn
 
-from .network import SUMMARY_SIZE
+from ..arrays import Floats
+from .modules import Weighted, inference
 
 
 class BoundedFlow(nn.Module):
     """A flow over logits, so that every sample lies inside the prior's box of ±1."""
 
-    def __init__(self, transforms: int, hidden: int) -> None:
+    def __init__(self, summary_size: int, transforms: int, hidden: int) -> None:
         super().__init__()
-        self._hidden = hidden
-        flow = zuko.flows.MAF(4, SUMMARY_SIZE, transforms=transforms, hidden_features=[hidden] * 2)
+        self._summary_size, self._hidden = summary_size, hidden
+        flow = zuko.flows.MAF(4, summary_size, transforms=transforms, hidden_features=[hidden] * 2)
         self.transforms = flow.transform.transforms
 
     def estimator(self) -> Any:
@@ -33,7 +35,7 @@ class BoundedFlow(nn.Module):
             z_score_condition="none",
             z_score_input="transform_to_unconstrained",
             x_dist=BoxUniform(-torch.ones(4), torch.ones(4)),
-        ).build(torch.eye(4) / 2, torch.zeros(4, SUMMARY_SIZE))
+        ).build(torch.eye(4) / 2, torch.zeros(4, self._summary_size))
         estimator.net.transform.transforms[1:].load_state_dict(self.transforms.state_dict())
         return estimator
 
@@ -55,3 +57,42 @@ class BoundedFlow(nn.Module):
             x, stretch = transform(summary).call_and_ladj(x)
             density = density + stretch
         return density + torch.distributions.Normal(0.0, 1.0).log_prob(x).sum(dim=-1)
+
+
+class FlowEngine(Weighted):
+    """The half of an engine that turns an embedding into a posterior: an equal mix of flows."""
+
+    flows: Any
+
+    @inference()
+    def sample(self, embedding: Floats, count: int, seed: int) -> Floats:
+        """``[count, 4]`` draws from the posterior."""
+        noise = _tensor(np.random.default_rng(seed).standard_normal((count, 4)))
+        samples = np.empty((count, 4))
+        for k, flow in enumerate(self.flows):
+            own = slice(k, None, len(self.flows))
+            batches = [flow.sample(_tensor(embedding), batch) for batch in noise[own].split(2048)]
+            samples[own] = torch.cat(batches).numpy()
+        return samples
+
+    @inference()
+    def log_prob(self, embedding: Floats, parameters: Floats) -> Floats:
+        """The posterior's log density at ``[n, 4]`` points."""
+        inside = np.all(np.abs(parameters) < 1, axis=-1)
+        points = torch.from_numpy(np.where(inside[:, None], parameters, 0.0))
+        each = torch.stack([flow.log_prob(_tensor(embedding), points) for flow in self.flows])
+        return np.where(inside, each.logsumexp(dim=0).numpy() - np.log(len(each)), -np.inf)
+
+    def to_sbi(self, embedding: Floats) -> Any:
+        """The posterior as an ``sbi`` object, with copies of the flows."""
+        from sbi.inference import DirectPosterior, EnsemblePosterior
+        from sbi.utils import BoxUniform
+
+        prior = BoxUniform(-torch.ones(4), torch.ones(4))
+        each = [DirectPosterior(flow.estimator(), prior) for flow in self.flows]
+        posterior = each[0] if len(each) == 1 else EnsemblePosterior(each)
+        return posterior.set_default_x(_tensor(embedding)[None])
+
+
+def _tensor(array: Floats) -> Tensor:
+    return torch.tensor(np.asarray(array, np.float32))

@@ -1,35 +1,18 @@
 """The default engine: an ensemble of CNNs on the polar view, and a masked autoregressive flow."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
-
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import nn
 
+from ..arrays import Floats
 from ..imaging.view import View
 from .features import features
-from .flow import BoundedFlow
-from .network import SummaryNetwork
-
-Floats = NDArray[np.floating]
-
-
-@contextmanager
-def _inference() -> Iterator[None]:
-    """No gradients, and one thread: on work this small, more of them stall on a busy machine."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_num_threads(threads)
+from .flow import BoundedFlow, FlowEngine
+from .modules import inference
+from .network import SUMMARY_SIZE, SummaryNetwork, gaussian_samples
 
 
-class PolarCNN(nn.Module):
+class PolarCNN(FlowEngine):
     """``members`` CNNs, whose mean summary conditions a flow that is bounded by the prior."""
 
     name = "polar-cnn"
@@ -44,45 +27,16 @@ class PolarCNN(nn.Module):
         }
         with torch.random.fork_rng(devices=[]):  # leave the caller's random numbers alone
             self.members = nn.ModuleList([SummaryNetwork(width) for _ in range(members)])
-            self.flow = BoundedFlow(transforms, hidden)
+            self.flows = nn.ModuleList([BoundedFlow(SUMMARY_SIZE, transforms, hidden)])
         self.eval()
 
-    @_inference()
+    @inference()
     def embed(self, view: View) -> Floats:
         """The members' mean summary."""
         batch = features([view])
         return torch.cat([member(batch) for member in self.members]).mean(dim=0).numpy()
 
-    @_inference()
-    def sample(self, embedding: Floats, count: int, seed: int) -> Floats:
-        """``[count, 4]`` draws from the posterior."""
+    def sample_without_flow(self, embedding: Floats, count: int, seed: int) -> Floats:
+        """Draws from the Gaussian that the summary describes."""
         noise = np.random.default_rng(seed).standard_normal((count, 4))
-        batches = _tensor(noise).split(2048)
-        return torch.cat([self.flow.sample(_tensor(embedding), batch) for batch in batches]).numpy()
-
-    @_inference()
-    def log_prob(self, embedding: Floats, parameters: Floats) -> Floats:
-        """The posterior's log density at ``[n, 4]`` points."""
-        inside = np.all(np.abs(parameters) < 1, axis=-1)
-        points = torch.from_numpy(np.where(inside[:, None], parameters, 0.0))
-        return np.where(inside, self.flow.log_prob(_tensor(embedding), points).numpy(), -np.inf)
-
-    def to_sbi(self, embedding: Floats) -> Any:
-        """The posterior as an ``sbi`` object, with a copy of the flow."""
-        from sbi.inference import DirectPosterior
-        from sbi.utils import BoxUniform
-
-        prior = BoxUniform(-torch.ones(4), torch.ones(4))
-        return DirectPosterior(self.flow.estimator(), prior).set_default_x(_tensor(embedding)[None])
-
-    def weights(self) -> dict[str, NDArray[Any]]:
-        """Every trained array."""
-        return {name: array.numpy().copy() for name, array in self.state_dict().items()}
-
-    def set_weights(self, weights: Mapping[str, NDArray[Any]]) -> None:
-        """The inverse of `weights`."""
-        self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-
-
-def _tensor(array: Floats) -> Tensor:
-    return torch.tensor(np.asarray(array, np.float32))
+        return gaussian_samples(embedding, noise)

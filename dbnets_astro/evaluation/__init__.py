@@ -1,6 +1,5 @@
 """Score a model on simulations that it has not seen."""
 
-from .protocols import run_protocols
-from .scores import score
+from .report import evaluate
 
-__all__ = ["run_protocols", "score"]
+__all__ = ["evaluate"]

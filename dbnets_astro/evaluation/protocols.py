@@ -1,6 +1,8 @@
 """The two ways in which test images are made."""
 
+import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from astropy.table import Table
@@ -9,57 +11,61 @@ from tqdm.auto import tqdm
 from ..imaging.scenes import Scene, idealised_scene, realistic_scene
 from ..model import GapModel
 from ..parameters import NAMES, normalise
-from ..simulation import Corpus
-from ..training.maps import Example, lenders, load_examples
+from ..training.maps import Example, lenders
 from .synthetic import ORBIT, as_observation
 
 PAPER_BEAMS = (0.0, 0.1, 0.15, 0.2)
-_SEED = 2025
+SAMPLES = 1000
+SEED = 2025
 
 
 def _scenes(examples: Sequence[Example], k: int) -> Iterator[tuple[str, float, Scene]]:
-    example, rng = examples[k], np.random.default_rng([_SEED, k])
+    example, rng = examples[k], np.random.default_rng([SEED, k])
     for beam in PAPER_BEAMS:
         yield "paper", beam, idealised_scene(example.dust, beam, rng)
     scene = realistic_scene(example.dust, lenders(examples, example, rng), rng)
     yield "realistic", float(np.sqrt(np.linalg.eigvalsh(scene.image.beam)[1])), scene
 
 
-def run_protocols(
-    model: GapModel, corpus: Corpus, split: str = "test", progress: bool = True
-) -> Table:
+def run_protocols(model: GapModel, examples: Sequence[Example], progress: bool = True) -> Table:
     """One row for each test image: its truth, and the posterior that a user would get.
 
-    ``truth``, ``median``, ``sigma`` and ``rank`` (the fraction of samples under the truth)
-    hold the four normalised parameters.
+    ``truth``, ``median``, ``rank`` (the fraction of samples under the truth), ``samples`` and
+    ``cnn_samples`` (without the flow) hold the four normalised parameters.
     """
-    examples = load_examples(corpus, split)
-    if not examples:
-        raise ValueError(
-            f"{corpus.path} has no {split} runs; add some with `dbnets-astro simulate`"
-        )
-    rows = []
-    for k, example in enumerate(tqdm(examples, unit="map", disable=not progress)):
+    rows: list[dict[str, Any]] = []
+    for k, example in enumerate(tqdm(examples, "protocols", unit="map", disable=not progress)):
         truth = normalise(example.dust.parameters)
         for protocol, beam, scene in _scenes(examples, k):
+            observation, seed, start = as_observation(scene), len(rows), time.process_time()
             posterior = model.infer(
-                as_observation(scene), scene.radius * ORBIT, n_samples=1000, check=False
+                observation, scene.radius * ORBIT, n_samples=SAMPLES, seed=seed, check=False
             )
-            samples = normalise(np.column_stack([posterior.samples[name] for name in NAMES]))
+            seconds, table, subject = (
+                time.process_time() - start,
+                posterior.samples,
+                posterior.subject,
+            )
+            samples = normalise(np.column_stack([table[name] for name in NAMES]))
+            without_flow = model.engine.sample_without_flow(subject.embedding, SAMPLES // 4, seed)
             rows.append(
                 {
                     "protocol": protocol,
                     "run": example.run,
-                    "coarse": example.coarse,
                     "orbits": example.orbits,
                     "has_gap": example.has_gap,
                     "beam": beam,
+                    "inclination": np.degrees(scene.inclination),
+                    "noise": subject.observed.noise,
+                    "seconds": seconds,
                     "refused": bool(posterior.reasons),
                     "upper_limit": posterior.is_upper_limit,
+                    "confidence": posterior.confidence,
                     "truth": truth,
                     "median": np.median(samples, axis=0),
-                    "sigma": samples.std(axis=0),
                     "rank": (samples < truth).mean(axis=0),
+                    "samples": samples.astype(np.float32),
+                    "cnn_samples": without_flow.astype(np.float32),
                 }
             )
-    return Table(rows, meta={"model": model.hash})
+    return Table(rows)

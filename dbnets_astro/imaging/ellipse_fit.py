@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from scipy import fft, linalg, ndimage, special
 from threadpoolctl import threadpool_limits
 
+from ..arrays import Floats
 from .locate import Source
 from .projection import beam_area, sky_from_disc
 from .resample import Image, cartesian
-
-Floats = NDArray[np.floating]
 
 #: The order of the parameters. ``squash`` is -ln cos i; ``smear`` is the extra variance along
 #: the minor axis that a thick dust layer adds.

@@ -4,22 +4,21 @@ I = T(r) (1 - exp(-τ(r) C(r, φ))), where C is the dust density over its initia
 τ is the line-of-sight optical depth that the disc would have without the planet.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from ..arrays import Floats
+from ..parameters import R_IN, outer_radius
 from .idealised import depth_per_dust
-
-Floats = NDArray[np.floating]
 
 #: The canvas: ±4 r_p, with three pixels to each of the paper's.
 SIZE, PIXEL = 384, 0.0625 / 3
 #: Where the radial laws are tabulated. Inside the first radius they are flat.
 RADII = np.geomspace(0.04, 5.7, 2048)
-R_IN = 0.4
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,11 @@ class DustMap:
         """The four that are inferred."""
         return self.mass_ratio, self.alpha, self.aspect_ratio, self.stokes
 
+    @property
+    def azimuth(self) -> Floats:
+        """Cell centres, with the planet at 0."""
+        return np.pi * ((2 * np.arange(self.density.shape[1]) + 1) / self.density.shape[1] - 1)
+
     @cached_property
     def contrast(self) -> Floats:
         """The azimuthal mean over its initial value."""
@@ -50,6 +54,26 @@ class DustMap:
     def dust_height(self) -> float:
         """H_d = h sqrt(α / (α + St)) at the planet."""
         return float(self.aspect_ratio * np.sqrt(self.alpha / (self.alpha + self.stokes)))
+
+    def moved_to(self, orbit: float) -> "DustMap":
+        """The same pattern round a planet at another radius."""
+        return replace(
+            self, radius=self.radius * orbit, density=self.density / orbit**self.sigma_slope
+        )
+
+    def without_planet(self) -> "DustMap":
+        """The map less the dust that the planet itself holds.
+
+        A simulated planet keeps for good what it catches at the start. Real ones are rarely seen.
+        """
+        reach = max(np.cbrt(self.mass_ratio / 3), 0.03)
+        rings, near = np.abs(self.radius - 1) < reach, np.abs(self.azimuth) < reach
+        beside = ~near & (np.abs(self.azimuth) < reach + 0.2)
+        density, band = self.density.copy(), self.density[rings]
+        density[np.ix_(rings, near)] = np.minimum(
+            band[:, near], band[:, beside].max(axis=1)[:, None]
+        )
+        return replace(self, density=density)
 
 
 @dataclass(frozen=True)
@@ -67,14 +91,14 @@ class Laws:
 
 def idealised_laws(dust: DustMap) -> Laws:
     """The paper's disc: face-on, thin, and blank outside the simulation's grid."""
-    half_cell = np.sqrt(dust.radius[1] / dust.radius[0])
-    inside = (RADII > R_IN) & (dust.radius[-1] * half_cell > RADII)
+    inside = (RADII > R_IN) & (outer_radius(dust.mass_ratio) > RADII)
     depth = depth_per_dust(RADII, dust.stokes, dust.sigma_slope) * RADII**-dust.sigma_slope
     return Laws(depth * inside, RADII ** (2 * dust.flaring - 1))
 
 
 @cache
-def _canvas() -> tuple[Floats, Floats, NDArray[np.intp]]:
+def canvas_coordinates() -> tuple[Floats, Floats, NDArray[np.intp]]:
+    """Each pixel's ln r, its azimuth in turns, and its place in `RADII`."""
     axis = (np.arange(SIZE) - (SIZE - 1) / 2) * PIXEL
     x, y = np.meshgrid(axis, axis)
     log_r = np.log(np.hypot(x, y))
@@ -105,7 +129,7 @@ def _paint(
 
 def brightness(dust: DustMap, laws: Laws, azimuth: float = 0.0, sense: int = 1) -> Floats:
     """The ``[y, x]`` canvas, with the planet at ``azimuth`` and rotation of this ``sense``."""
-    log_r, turns, table = _canvas()
+    log_r, turns, table = canvas_coordinates()
     contrast = dust.density * (dust.radius**dust.sigma_slope).astype(np.float32)[:, None]
     contrast = np.concatenate([contrast[:, ::sense], contrast[:, ::sense][:, :1]], axis=1)
     offset = 0.5 - 0.5 / dust.density.shape[1] - azimuth / (2 * np.pi)

@@ -1,10 +1,9 @@
 """The idealised emission of Ruzza et al. (2025), and their test for a visible gap."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
-Floats = NDArray[np.floating]
+from ..arrays import Floats
 
 _GAS_COLUMN = 3.554  # g/cm² at the planet: 50 au from one solar mass
 _GRAIN_DENSITY = 1.6686  # g/cm³

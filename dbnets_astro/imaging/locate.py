@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ..arrays import Floats
 from .projection import beam_area
 from .resample import Image, polar, ring_means
-
-Floats = NDArray[np.floating]
 
 #: Fainter detached patches than this many σ may be the disc's own outskirts, and are kept.
 _NEIGHBOUR = 12.0

@@ -11,9 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from ..arrays import Floats
 from .projection import Matrix, beam_area, transform_covariance
-
-Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

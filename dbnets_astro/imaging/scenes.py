@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .emission import PIXEL, R_IN, RADII, DustMap, Laws, brightness, idealised_laws
+from ..parameters import R_IN
+from .emission import PIXEL, RADII, DustMap, Laws, brightness, idealised_laws
 from .projection import FWHM_PER_SIGMA, beam_covariance
 from .resample import Image
 from .telescope import Telescope, observe
@@ -84,6 +85,27 @@ def _other_gap(other: DustMap, clear: Range, rng: np.random.Generator) -> NDArra
     return np.asarray(1 + weight * (np.interp(x, other.radius, other.contrast) - 1))
 
 
+def draw_inclination(rng: np.random.Generator, ranges: Ranges) -> float:
+    """In radians, uniform in its cosine."""
+    return float(np.arccos(rng.uniform(np.cos(np.radians(ranges.max_inclination)), 1)))
+
+
+def draw_telescope(
+    rng: np.random.Generator, ranges: Ranges, inclination: float, height: float, level: float
+) -> Telescope:
+    """A beam, an angle and a noise, for dust of this nominal ``height`` and brightness."""
+    major = log_uniform(rng, *ranges.beam)
+    minor = major * rng.uniform(*ranges.beam_ratio)
+    return Telescope(
+        beam=beam_covariance(major, minor, rng.uniform(0, np.pi)),
+        inclination=inclination,
+        position_angle=rng.uniform(0, np.pi),
+        thickness=rng.uniform(0, ranges.max_thickness) * height,
+        noise=level / log_uniform(rng, *ranges.signal_to_noise),
+        stride=max(1, int(minor * rng.uniform(0.5, 1.0) / PIXEL)),
+    )
+
+
 def realistic_scene(
     dust: DustMap,
     others: Sequence[DustMap],
@@ -95,7 +117,7 @@ def realistic_scene(
 
     ``others`` lend their gaps, and ``modulation`` multiplies the dust on `RADII`.
     """
-    inclination = np.arccos(rng.uniform(np.cos(np.radians(ranges.max_inclination)), 1))
+    inclination = draw_inclination(rng, ranges)
     edge, steepness = rng.uniform(*ranges.envelope_radius), rng.uniform(*ranges.envelope_steepness)
     depth = log_uniform(rng, *ranges.depth) / np.cos(inclination) * modulation
     depth = depth * RADII ** -(dust.sigma_slope + rng.uniform(*ranges.envelope_slope))
@@ -106,16 +128,10 @@ def realistic_scene(
             depth *= _other_gap(others[k], ranges.clear, rng)
     laws = Laws(depth, RADII ** -rng.uniform(*ranges.temperature_slope))
 
-    major = log_uniform(rng, *ranges.beam)
-    minor = major * rng.uniform(*ranges.beam_ratio)
-    telescope = Telescope(
-        beam=beam_covariance(major, minor, rng.uniform(0, np.pi)),
-        inclination=inclination,
-        position_angle=rng.uniform(0, np.pi),
-        thickness=rng.uniform(0, ranges.max_thickness) * dust.dust_height,
-        noise=laws.brightness_at_planet / log_uniform(rng, *ranges.signal_to_noise),
-        stride=max(1, int(minor * rng.uniform(0.5, 1.0) / PIXEL)),
+    telescope = draw_telescope(
+        rng, ranges, inclination, dust.dust_height, laws.brightness_at_planet
     )
+    major = np.sqrt(np.linalg.eigvalsh(telescope.beam)[1])
     canvas = brightness(dust, laws, rng.uniform(0, 2 * np.pi), int(rng.choice([-1, 1])))
     miss = rng.normal(0, ranges.center_error * FWHM_PER_SIGMA * major, 2)
     tilt, turn = rng.normal(0, np.radians(ranges.angle_error), 2)

@@ -12,6 +12,7 @@ from .resample import Image, polar, ring_means
 EDGES = np.geomspace(0.25, 3.6, 129)
 RADII = np.sqrt(EDGES[1:] * EDGES[:-1])
 N_PHI = 32
+AZIMUTHS = 2 * np.pi * (np.arange(N_PHI) + 0.5) / N_PHI
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class View:
     inclination: float
     #: The rms of the image.
     noise: float
+    #: One unit of brightness, in the image's own.
+    scale: float
+    #: The pixels themselves, in the disc's plane and in units of r.
+    disc: Image
 
 
 def polar_view(
@@ -37,4 +42,6 @@ def polar_view(
     profile = np.abs(ring_means(brightness)[0][(RADII > 0.5) & (RADII < 2.5)])
     scale = np.nansum(profile) / max(np.isfinite(profile).sum(), 1) or 1.0
     beam = disc.sampled_beam
-    return View((brightness / scale).astype(np.float32), beam, inclination, noise / scale)
+    return View(
+        (brightness / scale).astype(np.float32), beam, inclination, noise / scale, scale, disc
+    )

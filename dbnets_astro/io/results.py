@@ -12,7 +12,7 @@ from astropy.io import fits
 from astropy.table import QTable, Table
 from astropy.utils.exceptions import AstropyWarning
 
-from ..files import check_version
+from ..files import as_ecsv, check_version
 
 FORMAT_VERSION = 1
 
@@ -29,9 +29,7 @@ def pack_result(samples: QTable, record: dict[str, Any], format: str) -> bytes:
     """The content of a file."""
     record = {"format_version": FORMAT_VERSION, "n_samples": len(samples)} | record
     if format == "ecsv":
-        text = io.StringIO()
-        QTable(samples, meta={"dbnets_astro": record}).write(text, format="ascii.ecsv")
-        return text.getvalue().encode()
+        return as_ecsv(QTable(samples, meta={"dbnets_astro": record}))
     columns = [
         fits.Column(name, "D", str(column.unit or ""), array=np.asarray(column))
         for name, column in samples.items()

@@ -3,6 +3,7 @@
 from .gap import corner, summary
 from .images import deprojected, image, profile
 from .population import accretion, histograms, mass_comparison, mass_radius, violins
+from .prediction import model_images, model_profiles
 
 __all__ = [
     "accretion",
@@ -12,6 +13,8 @@ __all__ = [
     "image",
     "mass_comparison",
     "mass_radius",
+    "model_images",
+    "model_profiles",
     "profile",
     "summary",
     "violins",

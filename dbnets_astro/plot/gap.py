@@ -11,6 +11,7 @@ from ..parameters import RANGES
 from ..posterior import PosteriorResult
 from . import images
 from .common import BLUE, LABELS, ORANGE, RED, Canvas, canvas, scaled
+from .prediction import model_images, model_profiles
 
 
 def corner(
@@ -67,16 +68,19 @@ def summary(
     truths: Mapping[str, float] | None = None,
     figure: Canvas | None = None,
 ) -> Canvas:
-    """One page: the image, its deprojection and profile, the corner plot and the numbers."""
-    figure, orbit = canvas(figure, 15, 8.5), posterior.subject.angle
-    left, right = figure.subfigures(1, 2, width_ratios=(1.4, 1))
-    top, middle, bottom = left.subfigures(3, 1, height_ratios=(1.5, 1, 0.85))
-    for draw, panel in zip((images.image, images.deprojected), top.subfigures(1, 2), strict=True):
+    """One page: the image and its profile beside the model's, the corner plot and the numbers."""
+    figure, orbit = canvas(figure, 16, 10), posterior.subject.angle
+    left, right = figure.subfigures(1, 2, width_ratios=(1.15, 1))
+    data, models, profiles = left.subfigures(3, 1)
+    for draw, panel in zip((images.image, images.deprojected), data.subfigures(1, 2), strict=True):
         draw(observation, orbit, panel)
-    images.profile(observation, orbit, middle)
-    corner(posterior, truths, right)
+    prediction = posterior.predict()
+    model_images(observation, prediction, models)
+    model_profiles(observation, prediction, profiles)
+    top, bottom = right.subfigures(2, 1, height_ratios=(2.6, 1))
+    corner(posterior, truths, top)
     lines = [
-        textwrap.fill(f"{label:<15} {text}", 110, subsequent_indent=" " * 16)
+        textwrap.fill(f"{label:<15} {text}", 98, subsequent_indent=" " * 16)
         for label, text in wording.rows(posterior)
     ]
     bottom.text(

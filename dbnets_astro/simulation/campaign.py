@@ -30,6 +30,7 @@ def _execute(job: tuple[RunPlan, int]) -> tuple[str, bytes]:
                 stokes=plan.stokes,
                 sigma_slope=plan.sigma_slope,
                 flaring=plan.flaring,
+                companions=plan.companions,
                 orbits=plan.orbits,
                 shape=plan.grid,
                 courant=courant,

@@ -27,6 +27,7 @@ class RunPlan:
     flaring: float
     grid: tuple[int, int]
     orbits: tuple[float, ...] = SNAPSHOTS
+    companions: tuple[tuple[float, float], ...] = ()
 
     @property
     def name(self) -> str:

@@ -1,15 +1,18 @@
 """A survey's figures, and its one self-contained web page."""
 
 import base64
+from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from astropy.table import QTable
 
 from .. import __version__, plot
 from ..files import write_atomically
+from ..parameters import SNAPSHOTS
 from ..plot.common import render
 from ..posterior import PosteriorResult
 from .tables import cells
@@ -39,12 +42,23 @@ img { max-width: 100% }
 </style><h1>Gap survey</h1>"""
 
 
+def _one_for_each_planet(posteriors: list[PosteriorResult]) -> list[int]:
+    """Of the results that share a planet, only the place of the one nearest to its orbit."""
+    planets = defaultdict(list)
+    for k, subject in enumerate(posterior.subject for posterior in posteriors):
+        astray = abs(subject.angle.value - subject.group.orbit) if subject.group else 0
+        planets[subject.name, subject.group or k].append((astray, k))
+    return sorted(min(rows)[1] for rows in planets.values())
+
+
 def _population_figures(folder: Path, results: QTable) -> dict[str, str]:
     """Draw them, and return each one's caption by its file name."""
     answered = results[results["posterior"] != ""]
     posteriors = [
         PosteriorResult.read(folder / name).thinned(_THINNED) for name in answered["posterior"]
     ]
+    once = _one_for_each_planet(posteriors)
+    answered, posteriors = answered[np.array(once, int)], [posteriors[k] for k in once]
     figures: dict[str, tuple[str, Any, Any]] = {}
     if posteriors:
         figures["violins"] = "Each gap's marginal posteriors", plot.violins, ()
@@ -75,8 +89,9 @@ def _cell(cell: str | tuple[str, str, str]) -> str:
 def _page(folder: Path, results: QTable, captions: dict[str, str]) -> Iterator[str]:
     yield _HEAD
     yield (
-        "<p>Medians with 68% intervals. Limits are 95%, under a log-uniform prior. Each gap is "
-        "taken alone, as the work of one planet that is 500 to 1500 orbits old. dbnets-astro "
+        "<p>Medians with 68% intervals. Limits are 95%, under a log-uniform prior. Each planet is "
+        f"taken alone, and as {SNAPSHOTS[0]} to {SNAPSHOTS[-1]} orbits old. Rows that share a "
+        "planet say so, and it counts once in the figures. dbnets-astro "
         f"{__version__}, model {results.meta['model']}.</p><table><tr>"
     )
     yield "".join(f"<th>{heading}</th>" for heading in (*_HEADINGS.values(), "Notes")) + "</tr>"

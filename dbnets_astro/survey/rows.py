@@ -97,7 +97,7 @@ def _row(observation: DiscObservation, entry: Entry, key: str, options: Options)
     files: Files = {}
     extras = {name: entry.number(name) for name in ("accretion_rate", "disc_mass")}
     r = entry.quantity("r")
-    radii = observation.find_gaps()["r"] if r is None else [r]
+    radii = [g.orbit * u.arcsec for g in observation.groups(options.model)] if r is None else [r]
     records = [_gap(observation, radius, key, options, files) | extras for radius in radii]
     nothing = {"status": "no_gap", "reasons": "the radial profile shows no significant gap"}
     return Outcome(key, records or [nothing], files)

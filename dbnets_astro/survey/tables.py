@@ -1,6 +1,5 @@
 """A survey's results as ECSV and as LaTeX."""
 
-import io
 import re
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from astropy.table import MaskedColumn, QTable
 
 from .. import __version__, wording
-from ..files import write_atomically
+from ..files import as_ecsv, write_atomically
 from ..parameters import NAMES
 from .catalogue import UNITS
 from .rows import FORMAT_VERSION, Record
@@ -19,7 +18,7 @@ _SPREAD = ("", "_p16", "_p84")
 _NUMBERS: dict[str, Any] = {"r": u.au, "r_angle": u.arcsec}
 _NUMBERS |= {f"planet_mass{end}": u.M_jup for end in (*_SPREAD, "_upper_limit")}
 _NUMBERS |= {name + end: None for name in NAMES for end in _SPREAD}
-_NUMBERS |= {"mass_ratio_upper_limit": None, "age_min": u.yr, "age_max": u.yr}
+_NUMBERS |= {"mass_ratio_upper_limit": None, "age_min": u.yr, "age_max": u.yr, "confidence": None}
 _NUMBERS |= {
     name: UNITS[name]
     for name in ("inclination", "position_angle", "east", "north", "accretion_rate", "disc_mass")
@@ -72,9 +71,7 @@ def _latex(cell: str | tuple[str, str, str]) -> str:
 
 def write_tables(folder: Path, results: QTable) -> None:
     """``results.ecsv`` and ``results.tex``."""
-    text = io.StringIO()
-    results.write(text, format="ascii.ecsv")
-    write_atomically(folder / "results.ecsv", text.getvalue().encode())
+    write_atomically(folder / "results.ecsv", as_ecsv(results))
     headings = {
         "name": "Disc",
         "r": "$r$ (au)",

@@ -1,6 +1,6 @@
 """Make a model from a corpus."""
 
 from .loop import train
-from .settings import TrainingSettings
+from .settings import PaperSettings, TrainingSettings
 
-__all__ = ["TrainingSettings", "train"]
+__all__ = ["PaperSettings", "TrainingSettings", "train"]

@@ -1,59 +1,62 @@
 """Training state on disk, so that an interrupted run resumes exactly."""
 
 import json
+import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors
-import safetensors.torch
-import torch
+import safetensors.numpy
+from numpy.typing import NDArray
 
 from ..files import check_version, write_atomically
 
 FORMAT_VERSION = 1
 
+Arrays = dict[str, NDArray[Any]]
 
-class Checkpoint:
-    """One file. ``identity`` is everything that must be unchanged for a resume to be valid."""
 
-    def __init__(
-        self,
-        path: Path,
-        identity: dict[str, Any],
-        network: torch.nn.Module,
-        optimiser: torch.optim.Optimizer,
-    ) -> None:
-        self.path, self._identity = path, json.loads(json.dumps(identity))
-        self._network, self._optimiser = network, optimiser
+class Checkpoints:
+    """Named files in a folder. ``identity`` is what must be unchanged for a resume to be valid."""
 
-    def save(self, progress: dict[str, Any]) -> None:
-        """Record the network, the optimiser and ``progress``."""
-        tensors = {f"network/{k}": v.contiguous() for k, v in self._network.state_dict().items()}
-        for index, state in self._optimiser.state_dict()["state"].items():
-            tensors |= {f"optimiser/{index}/{k}": v.contiguous() for k, v in state.items()}
-        notes = {"format_version": FORMAT_VERSION, "identity": self._identity, "progress": progress}
-        write_atomically(self.path, safetensors.torch.save(tensors, {"notes": json.dumps(notes)}))
+    def __init__(self, folder: Path, identity: dict[str, Any]) -> None:
+        self._folder, self._identity = folder, json.loads(json.dumps(identity))
+        self._started, self._earlier = time.process_time(), 0.0
 
-    def restore(self) -> dict[str, Any] | None:
-        """Load what `save` recorded and return its progress, or None if there is no file."""
-        if not self.path.exists():
+    @property
+    def cpu_seconds(self) -> float:
+        """The time spent so far, counting what came before any interruption."""
+        return self._earlier + time.process_time() - self._started
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.checkpoint.safetensors"
+
+    def save(self, name: str, arrays: Arrays, progress: dict[str, Any]) -> None:
+        """Record some arrays, and how far training has got."""
+        notes = {"format_version": FORMAT_VERSION, "identity": self._identity}
+        notes |= {"progress": progress, "cpu_seconds": self.cpu_seconds}
+        arrays = {key: np.array(array, order="C") for key, array in arrays.items()}
+        content = safetensors.numpy.save(arrays, {"notes": json.dumps(notes)})
+        write_atomically(self._path(name), content)
+
+    def restore(self, name: str) -> tuple[Arrays, dict[str, Any]] | None:
+        """What `save` recorded, if anything."""
+        if not (path := self._path(name)).exists():
             return None
-        with safetensors.safe_open(self.path, "pt") as file:
+        with safetensors.safe_open(path, "np") as file:
             notes = json.loads(file.metadata()["notes"])
-        check_version(self.path, notes["format_version"], FORMAT_VERSION)
-        changed = [key for key, value in self._identity.items() if notes["identity"][key] != value]
+        check_version(path, notes["format_version"], FORMAT_VERSION)
+        changed = [k for k, value in self._identity.items() if notes["identity"].get(k) != value]
         if changed:
             raise ValueError(
-                f"{self.path} comes from a training run with different {', '.join(changed)}; "
+                f"{path} comes from a training run with different {', '.join(changed)}; "
                 "repeat the first command to resume it, or train into another folder"
             )
-        network, optimiser = {}, self._optimiser.state_dict()
-        for name, tensor in safetensors.torch.load(self.path.read_bytes()).items():
-            owner, *keys = name.split("/")
-            if owner == "network":
-                network[keys[0]] = tensor
-            else:
-                optimiser["state"].setdefault(int(keys[0]), {})[keys[1]] = tensor.clone()
-        self._network.load_state_dict(network)
-        self._optimiser.load_state_dict(optimiser)
-        return dict(notes["progress"])
+        self._earlier = max(self._earlier, notes["cpu_seconds"])
+        return safetensors.numpy.load(path.read_bytes()), notes["progress"]
+
+    def clear(self) -> None:
+        """Delete them all."""
+        for path in self._folder.glob(self._path("*").name):
+            path.unlink()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from astropy.table import Table
 from numpy.random import Generator
 
 from ..imaging.emission import DustMap
@@ -23,10 +24,10 @@ class Example:
     has_gap: bool
 
 
-def load_examples(corpus: Corpus, split: str) -> list[Example]:
-    """Every map of the finished runs of a split."""
+def load_examples(corpus: Corpus, runs: Table) -> list[Example]:
+    """Every map of these rows of `Corpus.runs`."""
     examples = []
-    for run, row in enumerate(corpus.finished(split)):
+    for run, row in enumerate(runs):
         radius, dust = corpus.dust(row["name"])
         gas = [float(row[name]) for name in ("mass_ratio", "alpha", "aspect_ratio")]
         slopes = float(row["sigma_slope"]), float(row["flaring"])
@@ -36,6 +37,11 @@ def load_examples(corpus: Corpus, split: str) -> list[Example]:
                 one = DustMap(radius, density, gas[0], gas[1], gas[2], stokes, *slopes)
                 examples.append(Example(one, run, orbits, bool(row["coarse"]), has_gap))
     return examples
+
+
+def finest(examples: Sequence[Example]) -> list[Example]:
+    """Those that are not coarse, if there are any."""
+    return [example for example in examples if not example.coarse] or list(examples)
 
 
 def lenders(examples: Sequence[Example], borrower: Example, rng: Generator) -> list[DustMap]:

@@ -5,21 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from ..imaging.emission import RADII, DustMap
+from ..imaging.emission import DustMap
 from ..imaging.projection import FWHM_PER_SIGMA, sky_from_disc
-from ..imaging.scenes import Ranges, Scene, idealised_scene, log_uniform, ramp, realistic_scene
-from ..imaging.view import View
+from ..imaging.scenes import Ranges, Scene, idealised_scene, log_uniform, realistic_scene
 from ..scope import Scope
+from . import structure
 
 IDEALISED_SHARE = 0.15
+#: How often the planet's own dust is taken out, so that no mass rests on seeing it.
+HIDDEN_PLANET_SHARE = 0.7
+#: Of the deep gaps, how many have nothing left inside them.
+CAVITY_SHARE = 0.15
 BROAD = Ranges(
     depth=(0.005, 5.0),
     temperature_slope=(0.2, 0.8),
     envelope_slope=(-0.5, 1.1),
-    envelope_radius=(1.2, 6.0),
-    envelope_steepness=(1.5, 7.0),
+    envelope_radius=(1.1, 6.0),
+    envelope_steepness=(1.5, 10.0),
     max_inclination=73.0,
     max_thickness=2.0,
     beam=(0.014, 0.28),
@@ -36,18 +39,6 @@ SCOPE = Scope(
     min_coverage=0.6,
     max_pixel=0.3,
 )
-
-
-def _modulation(rng: Generator) -> NDArray[np.floating]:
-    """Radial structure that the simulations lack."""
-    factor = np.ones(len(RADII))
-    if rng.random() < 0.35:  # the grid's inner edge refills dust that a real disc would lose
-        edge = rng.uniform(0.42, 0.6)
-        factor *= 1 - rng.random() ** 0.2 * ramp(RADII, 1.3 * edge, edge)
-    if rng.random() < 0.4:  # gentle changes of opacity and temperature
-        waves = np.outer(np.log(RADII), rng.uniform(2, 20, 5)) + rng.uniform(0, 2 * np.pi, 5)
-        factor *= np.exp(rng.uniform(0, 0.06) * np.sin(waves).sum(axis=1))
-    return factor
 
 
 def _add_artefacts(scene: Scene, rng: Generator) -> Scene:
@@ -84,19 +75,38 @@ def _gap_minimum(dust: DustMap) -> float:
     return float(np.median(dust.radius[near][lowest]))
 
 
-def draw_view(dust: DustMap, others: Sequence[DustMap], rng: Generator) -> View:
-    """One training view of a map."""
-    if rng.random() < IDEALISED_SHARE:
-        return idealised_scene(dust, max(rng.uniform(-0.03, 0.22), 0), rng).view()
+def _ranges(orbit: float, rng: Generator) -> Ranges:
     ranges = Ranges() if rng.random() < 0.3 else BROAD
     sloppiness = rng.choice([0.3, 1.0, 2.5], p=[0.25, 0.55, 0.2])
-    ranges = replace(
+    nearest, furthest = ranges.envelope_radius
+    if ranges is BROAD and rng.random() < 0.2:  # without resupply, drift leaves little but the ring
+        furthest = 1.6 * max(orbit, 1)
+    return replace(
         ranges,
+        envelope_radius=(max(orbit, 1) * nearest, furthest),
         clear=(0.6, 1.6) if rng.random() < 0.7 else (0.75, 1.3),
         center_error=0.1 * min(sloppiness, 1.5),
         angle_error=sloppiness,
         radius_error=0.03 * sloppiness,
     )
-    scene = _add_artefacts(realistic_scene(dust, others, rng, ranges, _modulation(rng)), rng)
-    radius = scene.radius * (_gap_minimum(dust) if rng.random() < 0.3 else 1)
-    return replace(scene, radius=radius, noise=scene.noise * rng.lognormal(0, 0.2)).view()
+
+
+def draw_scene(
+    dust: DustMap, others: Sequence[DustMap], rng: Generator, orbit: float = 1.0
+) -> Scene:
+    """One training image of a map. With an ``orbit``, its planet lies there and not at r."""
+    if rng.random() < HIDDEN_PLANET_SHARE:
+        dust = dust.without_planet()
+    if orbit == 1 and rng.random() < IDEALISED_SHARE:
+        return idealised_scene(dust, max(rng.uniform(-0.03, 0.22), 0), rng)
+    if orbit <= 1 and structure.traps_dust(dust) and rng.random() < CAVITY_SHARE:
+        # A cavity shows no orbit, so r is the user's guess.
+        factor, misplaced = structure.cavity(orbit, rng), rng.lognormal(0, 0.15)
+    else:
+        factor = structure.modulation(rng)
+        misplaced = _gap_minimum(dust) if rng.random() < 0.3 else 1
+    dust = structure.with_asymmetries(dust, rng)
+    placed = dust if orbit == 1 else dust.moved_to(orbit)
+    scene = _add_artefacts(realistic_scene(placed, others, rng, _ranges(orbit, rng), factor), rng)
+    radius = scene.radius * misplaced if orbit == 1 else 1.0
+    return replace(scene, radius=radius, noise=scene.noise * rng.lognormal(0, 0.2))

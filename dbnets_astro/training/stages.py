@@ -7,7 +7,7 @@ reflects the errors made on new discs.
 
 import copy
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from ..engine.network import gaussian_loss
 from ..engine.polar_cnn import PolarCNN
 from ..parameters import normalise
 from .maps import Example, lenders
-from .mixture import draw_view
+from .mixture import draw_scene
 from .settings import TrainingSettings
 
 #: Blurs the labels, so that a network gains nothing by recognising a particular run.
@@ -51,7 +51,7 @@ class Summaries(NamedTuple):
 def draw_lot(examples: Sequence[Example], count: int, rng: np.random.Generator) -> Lot:
     """``count`` views from the training mixture."""
     drawn = [examples[k] for k in rng.integers(len(examples), size=count)]
-    views = [draw_view(one.dust, lenders(examples, one, rng), rng) for one in drawn]
+    views = [draw_scene(one.dust, lenders(examples, one, rng), rng).view() for one in drawn]
     return Lot(
         features(views),
         torch.tensor(normalise([one.dust.parameters for one in drawn]), dtype=torch.float32),
@@ -60,12 +60,13 @@ def draw_lot(examples: Sequence[Example], count: int, rng: np.random.Generator) 
     )
 
 
-def fold_of(run: Tensor, folds: int) -> Tensor:
+def fold_of(run: Any, folds: int) -> Any:
     """Each run's fold: staggered, since every n-th point of a Sobol sequence is badly spread."""
     return (run + run // 4 + run // 16) % folds
 
 
-def _descend(optimiser: torch.optim.Optimizer, network: torch.nn.Module, loss: Tensor) -> None:
+def descend(optimiser: torch.optim.Optimizer, network: torch.nn.Module, loss: Tensor) -> None:
+    """One step down the gradient."""
     optimiser.zero_grad()
     loss.backward()
     torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
@@ -77,14 +78,14 @@ def teach_members(
 ) -> None:
     """Pass each CNN over the views of its own folds."""
     for k, member in enumerate(engine.members):
-        own = torch.nonzero(fold_of(lot.run, settings.members) != k)[:, 0]
+        own = torch.nonzero(fold_of(lot.run, settings.folds) != k)[:, 0]
         member.train()
         for _ in range(settings.passes):
             batches = max(1, len(own) // settings.batch)
             for index in own[torch.randperm(len(own))].tensor_split(batches):
                 truth = lot.truth[index] + LABEL_NOISE * torch.randn(len(index), 4)
                 summary = member(lot.views.take(index))
-                _descend(optimiser, member, gaussian_loss(summary, truth).mean())
+                descend(optimiser, member, gaussian_loss(summary, truth).mean())
         member.eval()
 
 
@@ -105,7 +106,7 @@ def _jittered(truth: Tensor) -> Tensor:
 
 def fit_flow(engine: PolarCNN, data: Summaries, steps: int) -> float:
     """Fit the flow, and keep the state that best explains the runs held out from it."""
-    flow = engine.flow.estimator()
+    flow = engine.flows[0].estimator()
     held_out = data.run % 7 == 0
     rest = torch.nonzero(~held_out)[:, 0]
     check = _jittered(data.truth[held_out]), data.summary[held_out]
@@ -115,7 +116,7 @@ def fit_flow(engine: PolarCNN, data: Summaries, steps: int) -> float:
     for step in range(steps):
         index = rest[torch.randint(len(rest), (256,))]
         loss = flow.loss(_jittered(data.truth[index]), data.summary[index]).mean()
-        _descend(optimiser, flow, loss)
+        descend(optimiser, flow, loss)
         schedule.step()
         if (steps - 1 - step) % 100 == 0:
             with torch.no_grad():
@@ -123,5 +124,5 @@ def fit_flow(engine: PolarCNN, data: Summaries, steps: int) -> float:
             if score < best:
                 best, best_state = score, copy.deepcopy(flow.state_dict())
     flow.load_state_dict(best_state)
-    engine.flow.adopt(flow)
+    engine.flows[0].adopt(flow)
     return best

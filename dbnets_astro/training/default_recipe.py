@@ -1,0 +1,85 @@
+"""The default recipe: CNNs on fresh views from the mixture, and then the flow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+from ..engine import Engine
+from ..engine.polar_cnn import PolarCNN
+from .checkpoint import Arrays, Checkpoints
+from .maps import Example, finest
+from .mixture import SCOPE
+from .settings import TrainingSettings
+from .stages import Lot, Summaries, draw_lot, fit_flow, summarise, teach_members
+
+__all__ = ["SCOPE", "fit"]
+
+
+def _learning_rate(settings: TrainingSettings, round_: int) -> float:
+    """A short warm-up, then a cosine."""
+    progress = (round_ + 0.5) / settings.rounds
+    return float(
+        settings.learning_rate * min(1, progress / 0.02) * np.cos(np.pi / 2 * progress) ** 2
+    )
+
+
+def _pack(network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> Arrays:
+    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
+    for index, state in optimiser.state_dict()["state"].items():
+        tensors |= {f"optimiser/{index}/{name}": value for name, value in state.items()}
+    return {name: tensor.numpy() for name, tensor in tensors.items()}
+
+
+def _unpack(arrays: Arrays, network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> None:
+    weights, state = {}, optimiser.state_dict()
+    for name, array in arrays.items():
+        owner, *keys = name.split("/")
+        if owner == "network":
+            weights[keys[0]] = torch.tensor(array)
+        else:
+            state["state"].setdefault(int(keys[0]), {})[keys[1]] = torch.tensor(array)
+    network.load_state_dict(weights)
+    optimiser.load_state_dict(state)
+
+
+def fit(
+    examples: Sequence[Example], settings: TrainingSettings, saved: Checkpoints, progress: bool
+) -> tuple[Engine, dict[str, Any]]:
+    """The trained engine, and its cross-validation errors."""
+    torch.manual_seed(settings.seed)
+    engine = PolarCNN(settings.folds, settings.width, settings.flow_transforms, settings.flow_width)
+    optimiser = torch.optim.AdamW(
+        engine.members.parameters(), weight_decay=settings.weight_decay, fused=True
+    )
+    first, fine = 0, finest(examples)
+    if restored := saved.restore("cnns"):
+        _unpack(restored[0], engine.members, optimiser)
+        first = restored[1]["round"]
+
+    def draw(round_: int) -> Lot:
+        rng = np.random.default_rng([settings.seed, round_])
+        torch.manual_seed(int(rng.integers(2**62)))
+        early = round_ < min(settings.pretraining, 1) * settings.rounds
+        return draw_lot(examples if early else fine, settings.views_per_round, rng)
+
+    total = settings.rounds + settings.flow_rounds
+    with tqdm(total=total, initial=first, unit="round", disable=not progress) as bar:
+        for round_ in range(first, settings.rounds):
+            lot = draw(round_)
+            optimiser.param_groups[0]["lr"] = _learning_rate(settings, round_)
+            teach_members(engine, optimiser, lot, settings)
+            saved.save("cnns", _pack(engine.members, optimiser), {"round": round_ + 1})
+            if progress and round_ % 5 == 0:
+                bar.set_postfix(held_out_rmse=summarise(engine, lot).gap_rmse(), refresh=False)
+            bar.update()
+        parts = []
+        for round_ in range(settings.rounds, total):
+            parts.append(summarise(engine, draw(round_)))
+            bar.update()
+        summaries = Summaries(*map(torch.cat, zip(*parts, strict=True)))
+        bar.set_description("fitting the flow")
+        flow_loss = fit_flow(engine, summaries, settings.flow_steps)
+    return engine, {"gap_rmse": summaries.gap_rmse(), "flow_loss": round(flow_loss, 4)}
