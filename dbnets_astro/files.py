@@ -49,7 +49,8 @@ def write_new(path: os.PathLike[str] | str, content: bytes, overwrite: bool) -> 
 def check_version(path: os.PathLike[str] | str, found: object, supported: int) -> None:
     """Refuse a file whose format this release does not know."""
     if found != supported:
+        earlier = isinstance(found, int) and found < supported
         raise ValueError(
             f"{path} has format version {found}, but this release reads version {supported}; "
-            "upgrade dbnets-astro"
+            + ("make it again" if earlier else "upgrade dbnets-astro")
         )

@@ -23,11 +23,17 @@ class Group(NamedTuple):
     gaps: tuple[float, ...]
 
 
-def group_gaps(gaps: Sequence[Gap], opinions: Sequence["Opinion"]) -> list[Group]:
-    """Sort gaps, given from the inside out with the critic's opinion of each, among planets."""
-    aims = [gap.r * opinion.orbit for gap, opinion in zip(gaps, opinions, strict=True)]
+def group_gaps(gaps: Sequence[Gap], opinions: Sequence["Opinion"], limit: float) -> list[Group]:
+    """Sort gaps, given from the inside out with the critic's opinion of each, among planets.
+
+    A gap is secondary if the log odds of that are over ``limit``.
+    """
+    secondary = [k for k, opinion in enumerate(opinions) if opinion.elsewhere > limit]
+    aims = [
+        gap.r * (opinion.other_orbit if k in secondary else opinion.own_orbit)
+        for k, (gap, opinion) in enumerate(zip(gaps, opinions, strict=True))
+    ]
     members: dict[float, list[int]] = {}
-    secondary = [k for k, opinion in enumerate(opinions) if opinion.is_secondary]
     primary = [k for k in range(len(gaps)) if k not in secondary]
     while primary:
         k = primary.pop(0)

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +14,11 @@ import safetensors.numpy
 
 from . import __version__
 from .engine import Engine, build_engine
-from .errors import OutOfScopeError
 from .files import check_version, write_atomically
-from .grouping import group_at
+from .gaps import Gap
+from .grouping import Group, group_at, group_gaps
 from .imaging.profile_fit import Observed
+from .imaging.view import View
 from .parameters import RANGES, SIGMA_SLOPE, SNAPSHOTS
 from .posterior import PosteriorResult
 from .scope import Scope
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
     from .engine.checks import Checks
     from .observation import DiscObservation
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_PATH = Path(__file__).parent / "data" / "model"
 _DESCRIPTION, _WEIGHTS = "model.json", "weights.safetensors"
 _CHECKS = "checks."
@@ -144,28 +146,32 @@ class GapModel:
     ) -> PosteriorResult:
         """The posterior for the gap at ``r``; see `DiscObservation.infer_gap`."""
         radius = observation.angle_of(r)
-        view = observation.view(radius)
+        subject = self._subject(observation, radius, check)
+        group = group_at(observation.groups(self), radius.value, subject.gap)
+        return PosteriorResult.drawn(replace(subject, group=group), self, n_samples, seed)
+
+    def _beyond_scope(self, observation: "DiscObservation", radius: float, view: View) -> list[str]:
         wavelength = observation.wavelength
-        reasons = self.scope.violations(
-            observation.sky,
-            radius.to_value(u.arcsec),
-            view,
-            None if wavelength is None else wavelength.to_value(u.mm),
-        )
+        millimetres = None if wavelength is None else wavelength.to_value(u.mm)
+        return self.scope.violations(observation.sky, radius, view, millimetres)
+
+    def _subject(self, observation: "DiscObservation", radius: u.Quantity, check: bool) -> Subject:
+        view = observation.view(radius)
         embedding = self.engine.embed(view)
         verdict = self.checks.examine(view, self.engine, embedding)
-        reasons = reasons or self.checks.violations(verdict, radius.value)
-        if check and reasons:
-            raise OutOfScopeError(reasons)
+        beyond = self._beyond_scope(observation, radius.value, view)
+        unlike = beyond or verdict.doubts.unlike > self.checks.limits.unlike
         host = {"distance": observation.distance, "stellar_mass": observation.stellar_mass}
-        subject = Subject(
+        return Subject(
             name=observation.name,
             angle=radius,
             host={name: value for name, value in host.items() if value is not None},
             geometry=observation.geometry,
-            gap=(gap := observation.gap_at(radius)),
-            reasons=tuple(reasons),
-            group=group_at(observation.groups(self), radius.value, gap),
+            gap=observation.gap_at(radius),
+            reasons=tuple(beyond or self.checks.violations(verdict)),
+            objections=() if unlike else tuple(self.checks.objections(verdict, radius.value)),
+            check=check,
+            group=None,
             confidence=verdict.confidence,
             observed=Observed.of(view),
             unit=observation.noise.unit,
@@ -173,7 +179,27 @@ class GapModel:
             model_hash=self.hash,
             package_version=__version__,
         )
-        return PosteriorResult.drawn(subject, self, n_samples, seed)
+
+    def _finds_planet(self, observation: "DiscObservation", radius: float) -> bool:
+        subject = self._subject(observation, radius * u.arcsec, check=False)
+        posterior = PosteriorResult.drawn(subject, self, 1000, 0)
+        return not (posterior.reasons or posterior.is_upper_limit)
+
+    def group(self, observation: "DiscObservation", gaps: Sequence[Gap]) -> list[Group]:
+        """Sort an observation's gaps, in arcsec, among the planets that explain them.
+
+        A gap stands alone if it is outside the scope, or if its group's planet is not found.
+        """
+        views = {gap: observation.view(gap.r * u.arcsec) for gap in gaps if len(gaps) > 1}
+        judged = [gap for gap in views if not self._beyond_scope(observation, gap.r, views[gap])]
+        opinions = self.checks.opinions([views[gap] for gap in judged])
+        groups = [
+            group
+            for group in group_gaps(judged, opinions, self.checks.limits.elsewhere)
+            if len(group.gaps) > 1 and self._finds_planet(observation, group.orbit)
+        ]
+        grouped = {r for group in groups for r in group.gaps}
+        return sorted(groups + [Group(gap.r, (gap.r,)) for gap in gaps if gap.r not in grouped])
 
 
 def _digest(content: bytes) -> str:

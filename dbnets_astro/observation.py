@@ -18,7 +18,7 @@ from . import gaps
 from .errors import OutOfScopeError
 from .files import write_new
 from .geometry import DiscGeometry, complete_geometry, given_geometry
-from .grouping import Group, group_gaps
+from .grouping import Group
 from .imaging.locate import clear_round, find_source, measure_noise, strided
 from .imaging.resample import Image, cartesian
 from .imaging.view import View, polar_view
@@ -241,8 +241,7 @@ class DiscObservation:
     def groups(self, model: GapModel) -> list[Group]:
         """The gaps, in arcsec, sorted among the planets that ``model`` needs to explain them."""
         if model.hash not in self._groups:
-            views = [self.view(gap.r * u.arcsec) for gap in self._gaps]
-            self._groups[model.hash] = group_gaps(self._gaps, model.checks.opinions(views))
+            self._groups[model.hash] = model.group(self, self._gaps)
         return self._groups[model.hash]
 
     def infer_gap(

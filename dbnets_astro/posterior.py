@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import priors as reweighting
 from . import wording
+from .errors import OutOfScopeError
 from .files import write_new
 from .geometry import DiscGeometry
 from .io.results import format_of, pack_result, read_result
@@ -87,10 +88,14 @@ class PosteriorResult(Relations):
             parameters = denormalise(model.engine.sample(subject.embedding, count, seed))
             return Draws(parameters, subject.draw_host(count, rng))
 
-        if not priors:
-            return cls(subject, draw(int(n_samples)), model, {}, 0.0)
-        draws, log_mean_weight = reweighting.reweight(draw, priors, subject, int(n_samples), rng)
-        return cls(subject, draws, model, priors, log_mean_weight)
+        if priors:
+            draws, log_weight = reweighting.reweight(draw, priors, subject, int(n_samples), rng)
+        else:
+            draws, log_weight = draw(int(n_samples)), 0.0
+        result = cls(subject, draws, model, priors or {}, log_weight)
+        if subject.check and result.reasons:
+            raise OutOfScopeError(result.reasons)
+        return result
 
     def __len__(self) -> int:
         return len(self._draws.parameters)
@@ -125,7 +130,7 @@ class PosteriorResult(Relations):
     @property
     def reasons(self) -> tuple[str, ...]:
         """Why this result is outside the model's scope. Empty unless ``check=False``."""
-        return self.subject.reasons
+        return (() if self.is_upper_limit else self.subject.objections) + self.subject.reasons
 
     @property
     def confidence(self) -> float:
@@ -248,6 +253,8 @@ class PosteriorResult(Relations):
         ------
         ValueError
             If the prior and the image disagree too much for an accurate answer.
+        OutOfScopeError
+            If the prior turns an upper limit into a planet where the fit check allows none.
         """
         combined = self._live_priors(reweighting.merged(self.priors, priors, self.subject))
         return self.drawn(self.subject, self.model, len(self), seed, combined)
@@ -299,7 +306,7 @@ class PosteriorResult(Relations):
             "priors": {key: reweighting.to_record(prior) for key, prior in self.priors.items()},
             "log_mean_weight": self._log_mean_weight,
         }
-        return pack_result(table, record, format)
+        return pack_result(table, record, format, in_scope=not self.reasons)
 
     @classmethod
     def read(

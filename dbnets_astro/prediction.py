@@ -13,10 +13,11 @@ from astropy.wcs import WCS
 from .arrays import Floats
 from .imaging.emission import DustMap
 from .imaging.profile_fit import THICKNESSES, Fit, Observed, fit_profiles
-from .imaging.projection import transform_covariance
+from .imaging.projection import beam_axes, transform_covariance
 from .imaging.resample import Image, cartesian
 from .imaging.view import RADII
 from .parameters import NAMES, SIGMA_SLOPE, flaring_of
+from .sky import beam_cards
 from .subject import Subject
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class Prediction:
 
     def __init__(self, subject: Subject, radius: u.Quantity, fits: Sequence[Fit]) -> None:
         self._subject, self.radius, self._fits = subject, radius, fits
+        self._beam = transform_covariance(subject.geometry.projection, subject.observed.beam)
         self.misfits = np.array([fit.misfit for fit in fits])
         self.best = int(self.misfits.argmin())
 
@@ -82,8 +84,7 @@ class Prediction:
     @cached_property
     def _wcs(self) -> WCS:
         geometry = self._subject.geometry
-        beam = transform_covariance(geometry.projection, self._subject.observed.beam)
-        size = int(np.clip(3 * _REACH / np.sqrt(np.linalg.eigvalsh(beam)[0]), 96, 360))
+        size = int(np.clip(3 * _REACH / beam_axes(self._beam)[1], 96, 360))
         pixel = 2 * _REACH * self._subject.angle.to_value(u.deg) / size
         wcs = WCS(naxis=2)
         wcs.wcs.ctype, wcs.wcs.cunit = ["RA---SIN", "DEC--SIN"], ["deg", "deg"]
@@ -96,7 +97,8 @@ class Prediction:
         return cartesian(sky, _REACH, self._wcs.array_shape[0])[:, ::-1]
 
     def _as_data(self, values: Floats) -> CCDData:
-        return CCDData(values, wcs=self._wcs, unit=self._subject.unit, mask=np.isnan(values))
+        unit, meta = self._subject.unit, beam_cards(self._beam, self._subject.angle)
+        return CCDData(values, wcs=self._wcs, unit=unit, mask=np.isnan(values), meta=meta)
 
     def image(self, index: int | None = None) -> CCDData:
         """One model on the sky, with north up; by default the `best`."""

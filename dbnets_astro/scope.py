@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .imaging.projection import FWHM_PER_SIGMA
+from .imaging.projection import FWHM_PER_SIGMA, beam_axes
 from .imaging.resample import Image, beams_round, ring_means
 from .imaging.view import RADII, View
 
@@ -44,7 +44,7 @@ class Scope:
         self, sky: Image, radius: float, view: View, wavelength: float | None
     ) -> list[str]:
         reasons = []
-        minor, major = np.sqrt(np.linalg.eigvalsh(sky.beam))
+        major, minor, _ = beam_axes(sky.beam)
         if major / radius > self.max_beam * (1 + 1e-9):
             fwhm = 1e3 * FWHM_PER_SIGMA
             reasons.append(

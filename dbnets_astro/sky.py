@@ -6,7 +6,7 @@ from astropy.coordinates import SkyCoord, UnitSphericalRepresentation
 from astropy.wcs import WCS
 from numpy.typing import NDArray
 
-from .imaging.projection import FWHM_PER_SIGMA, beam_covariance
+from .imaging.projection import FWHM_PER_SIGMA, Matrix, beam_axes, beam_covariance
 from .imaging.resample import Image
 from .io.planes import Plane
 
@@ -19,6 +19,13 @@ def direction(position: SkyCoord) -> SkyCoord:
 def reference_point(wcs: WCS) -> SkyCoord:
     """The sky position of the reference pixel."""
     return direction(wcs.pixel_to_world(*(wcs.wcs.crpix - 1)))
+
+
+def beam_cards(covariance: Matrix, unit: u.Quantity) -> dict[str, float]:
+    """The header cards of a beam whose sky covariance is in this angular ``unit``."""
+    major, minor, angle = beam_axes(covariance)
+    fwhm = FWHM_PER_SIGMA * unit.to_value(u.deg)
+    return {"BMAJ": fwhm * major, "BMIN": fwhm * minor, "BPA": np.degrees(angle)}
 
 
 def sky_image(plane: Plane, center: SkyCoord) -> Image:

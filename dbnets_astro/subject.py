@@ -31,6 +31,10 @@ class Subject:
     gap: Gap | None
     #: Why the model should not have been asked.
     reasons: tuple[str, ...]
+    #: Further reasons, which count only if the samples claim a planet.
+    objections: tuple[str, ...]
+    #: Whether a reason is a refusal.
+    check: bool
     #: The gaps that this one's planet opens, if there are several.
     group: Group | None
     confidence: float
@@ -58,6 +62,8 @@ class Subject:
             "geometry": self.geometry.to_record(),
             "gap": self.gap and {k: np.asarray(v).item() for k, v in self.gap._asdict().items()},
             "reasons": list(self.reasons),
+            "objections": list(self.objections),
+            "check": bool(self.check),
             "group": self.group and {"orbit": self.group.orbit, "gaps": list(self.group.gaps)},
             "confidence": self.confidence,
             "observed": self.observed.to_record(),
@@ -78,6 +84,8 @@ class Subject:
             geometry=DiscGeometry.from_record(record["geometry"]),
             gap=record["gap"] and Gap(**record["gap"]),
             reasons=tuple(record["reasons"]),
+            objections=tuple(record["objections"]),
+            check=record["check"],
             group=(group := record["group"]) and Group(group["orbit"], tuple(group["gaps"])),
             confidence=record["confidence"],
             observed=Observed.from_record(record["observed"]),

@@ -65,12 +65,14 @@ def title(posterior: "PosteriorResult") -> str:
 
 def note(posterior: "PosteriorResult") -> str:
     """What the radial profile adds to the result."""
-    gap, group = posterior.subject.gap, posterior.subject.group
-    if group is not None and not posterior.is_upper_limit:
+    gap, group, notes = posterior.subject.gap, posterior.subject.group, []
+    if group is not None:
         orbit, gaps = _radii(posterior, group.orbit), _radii(posterior, *group.gaps)
-        return f"one planet, at {orbit}, explains the gaps at {gaps}: count it once"
+        notes.append(f"one planet, at {orbit}, explains the gaps at {gaps}: count it once")
     if gap is not None and gap.cavity:
-        return "r is in a cavity, which shows no orbit: the mass depends on this r"
+        notes.append("r is in a cavity, which shows no orbit: the mass depends on this r")
+    if notes:
+        return "; ".join(notes)
     if gap is None and not posterior.is_upper_limit:
         return "the radial profile has no significant minimum at r"
     if gap is not None and posterior.is_upper_limit:

@@ -28,11 +28,18 @@ def smooth(r, phi=None):
     return 1e-3 * (1 + (r / 0.3) ** 2) ** -0.5 * np.exp(-((r / 0.8) ** 4))
 
 
-def gapped(r, phi=None):
-    def bump(at, width):
-        return np.exp(-0.5 * ((r - at) / width) ** 2)
+def bump(r, at, width):
+    return np.exp(-0.5 * ((r - at) / width) ** 2)
 
-    return smooth(r) * (1 - 0.9 * bump(0.4, 0.055) + 0.6 * bump(0.56, 0.06))
+
+def gapped(r, phi=None):
+    return smooth(r) * (1 - 0.9 * bump(r, 0.4, 0.055) + 0.6 * bump(r, 0.56, 0.06))
+
+
+def split(r, phi=None):
+    """A gap at 0.6 arcsec, with a ring on the planet's orbit."""
+    halves = bump(r, 0.53, 0.03) + bump(r, 0.67, 0.033)
+    return smooth(r) * (1 - 0.7 * halves + 0.5 * bump(r, 0.77, 0.05))
 
 
 def header_for(size=256, pixel=PIXEL):

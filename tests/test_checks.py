@@ -3,7 +3,8 @@ from dataclasses import replace
 import astropy.units as u
 import numpy as np
 import pytest
-from discs import GAP, GEOMETRY, HOST, PIXEL, RMS, gapped, make_hdu, smooth
+from discs import GAP, GEOMETRY, HOST, PIXEL, RMS, bump, gapped, make_hdu, smooth, split
+from scipy import stats
 
 from dbnets_astro import DiscObservation, GapModel, OutOfScopeError, PosteriorResult, example
 from dbnets_astro.engine.checks import Opinion
@@ -13,11 +14,8 @@ from dbnets_astro.imaging.confidence import confidence
 from dbnets_astro.imaging.emission import DustMap
 from dbnets_astro.imaging.profile_fit import Observed, fit_profiles
 from dbnets_astro.imaging.scenes import Ranges, idealised_scene, realistic_scene
+from dbnets_astro.model import DEFAULT_PATH
 from dbnets_astro.parameters import R_IN
-
-
-def bump(r, at, width):
-    return np.exp(-0.5 * ((r - at) / width) ** 2)
 
 
 def galaxy(r, phi):
@@ -26,12 +24,6 @@ def galaxy(r, phi):
 
 def binary(r, phi):
     return 1e-3 * sum(bump(np.abs(r * np.exp(1j * phi) - at), 0, 0.12) for at in (0, 0.55j))
-
-
-def split(r, phi=None):
-    return smooth(r) * (
-        1 - 0.7 * (bump(r, 0.53, 0.03) + bump(r, 0.67, 0.033)) + bump(r, 0.77, 0.05) / 2
-    )
 
 
 def dust_map(depth, lopsided=0.0):
@@ -64,6 +56,25 @@ def test_no_planet_is_claimed_beyond_the_ring():
     assert posterior.reasons or posterior.is_upper_limit
 
 
+def test_no_prior_makes_a_planet_where_the_check_allows_only_a_limit():
+    limit = DiscObservation(make_hdu(smooth), **HOST | GEOMETRY).infer_gap(GAP)
+    heavier = {"log_mass_ratio": stats.norm(-4.4, 0.05)}
+    assert not limit.with_prior(**heavier).is_upper_limit
+    limit.subject = replace(limit.subject, objections=("it is another planet's",))
+    assert not limit.resample().reasons
+    with pytest.raises(OutOfScopeError, match="another planet's"):
+        limit.with_prior(**heavier)
+
+
+def test_gaps_are_not_grouped_round_a_planet_that_is_not_found():
+    observation = DiscObservation(make_hdu(split), **HOST | GEOMETRY)
+    model = GapModel.read(DEFAULT_PATH)
+    model.checks.limits = model.checks.limits._replace(misfit=0)  # refuses everything
+    with pytest.warns(UserWarning, match="the gap at") as refusals:
+        assert observation.infer_gaps(model=model) == []
+    assert len(refusals) == 2
+
+
 def test_a_gap_split_by_a_ring_is_one_planet(tmp_path):
     observation = DiscObservation(make_hdu(split), **HOST | GEOMETRY)
     (planet,) = observation.infer_gaps()
@@ -82,7 +93,7 @@ def test_gaps_are_sorted_among_planets():
 
     cases = seen(6, 9.5, 1), seen(9, 10), seen(11, 10), seen(20, 20), seen(26, 26), seen(50, 90, 1)
     gaps, opinions = zip(*cases, strict=True)
-    groups = group_gaps(gaps, opinions)
+    groups = group_gaps(gaps, opinions, 0)
     assert groups == [(1.12 * 9, (6, 9, 11)), *(Group(r, (r,)) for r in (20, 26, 50))]
     assert group_at(groups, 10, None) == group_at(groups, 6.1, gaps[0]) == groups[0]
     assert group_at(groups, 20, gaps[3]) is None
@@ -130,6 +141,7 @@ def test_the_prediction_resembles_the_image(observation, posterior):
     assert u.allclose(table["models"][near, prediction.best], table["observed"][near], rtol=0.25)
 
     model, residual = prediction.image(), prediction.residual(observation)
+    assert u.isclose(DiscObservation(model).beam.major, observation.beam.major, rtol=0.05)
     assert model.unit == residual.unit == observation.data.unit
     outside = np.hypot(*(np.indices(model.shape) - len(model.data) / 2)) > 0.08 * len(model.data)
     assert np.nanstd(residual.data[outside]) < 0.25 * np.nanstd(model.data[outside])

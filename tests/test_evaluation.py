@@ -41,6 +41,7 @@ def test_tarp_and_coverage_tell_narrow_from_honest_from_wide(width, sign):
     table = images(width)
     (row,) = calibration.tarp_rows([("paper", "joint", calibration.tarp(table))])
     assert row["within"] == ("no" if sign else "yes")
+    assert (row["KS p"] < 0.05) == bool(sign)
     assert np.sign(round(row["area"] / 0.03)) == sign
     expected = 2 * stats.norm.cdf(0.994 * width) - 1
     np.testing.assert_allclose(scores.coverage(table), expected, atol=0.04)

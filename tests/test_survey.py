@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from astropy.table import QTable, Table
-from discs import make_hdu, smooth
+from discs import make_hdu, smooth, split
 
-from dbnets_astro import PosteriorResult
+from dbnets_astro import PosteriorResult, plot
 from dbnets_astro.survey import read_catalogue, run_survey
 
 NAME = r"../<script>$x_1 & 100%\input"
@@ -95,6 +95,20 @@ def test_an_image_is_read_once_for_all_its_gaps(image_file, tmp_path, opened):
     assert opened == ["disc.fits"]
     assert results["r_angle"].value.tolist() == [0.35, 0.4, 0.45]
     assert results["planet_mass"].mask.all()
+
+
+def test_gaps_of_one_planet_say_so_and_count_once(tmp_path, monkeypatch):
+    make_hdu(split).writeto(tmp_path / "split.fits")
+    drawn, violins = [], plot.violins
+    monkeypatch.setattr(
+        plot, "violins", lambda each, figure: violins(drawn.extend(each) or each, figure=figure)
+    )
+    (tmp_path / "gaps.csv").write_text(
+        "file,distance,r\n" + "".join(f"split.fits,100,{r}\n" for r in (53, 67, ""))
+    )
+    results = run_survey(tmp_path / "gaps.csv", tmp_path / "out", figures=False, progress=False)
+    assert ["one planet, at" in note for note in results["note"]] == [True] * 3
+    assert [posterior.radius.value for posterior in drawn] == [pytest.approx(60, abs=2)]
 
 
 def test_a_cluster_gives_the_same_results(out, catalogue, tmp_path):

@@ -30,7 +30,7 @@ class Doubts(NamedTuple):
 
     #: Log odds of a wrong geometry, or of something that is not a disc.
     unlike: float
-    #: Log odds that a planet on another orbit made what is at r, if a planet is claimed there.
+    #: Log odds that a planet on another orbit made what is at r.
     elsewhere: float
     #: The best `Fit.misfit` among the posterior's draws.
     misfit: float
@@ -53,14 +53,15 @@ class Opinion(NamedTuple):
         return self.log_odds(Kind.PLANET_OUTSIDE, Kind.PLANET_INSIDE)
 
     @property
-    def is_secondary(self) -> bool:
-        """Whether what is at r more likely comes from a planet on another orbit."""
-        return self.elsewhere > 0
+    def own_orbit(self) -> float:
+        """The planet's orbit over r, if what is at r is its own gap."""
+        return float(self.orbits[Kind.GENUINE])
 
     @property
-    def orbit(self) -> float:
-        """The likeliest orbit, over r."""
-        return float(self.orbits[1 + self.logits[1:3].argmax() if self.is_secondary else 0])
+    def other_orbit(self) -> float:
+        """The planet's orbit over r, if it is `elsewhere`."""
+        sides = Kind.PLANET_OUTSIDE, Kind.PLANET_INSIDE
+        return float(self.orbits[max(sides, key=self.log_odds)])
 
 
 class Verdict(NamedTuple):
@@ -69,6 +70,7 @@ class Verdict(NamedTuple):
     doubts: Doubts
     opinion: Opinion
     confidence: float
+    needs_no_planet: bool
 
 
 class Checks(Weighted):
@@ -101,15 +103,15 @@ class Checks(Weighted):
         fits, (opinion,) = self.fits(Observed.of(view), parameters[:_FITS]), self.opinions([view])
         doubts = Doubts(
             opinion.log_odds(Kind.WRONG_GEOMETRY, Kind.NOT_A_DISC),
-            -np.inf if needs_no_planet(parameters) else opinion.elsewhere,
+            opinion.elsewhere,
             float(min(fit.misfit for fit in fits)),
         )
         score = confidence(view.disc, [fit.dust for fit in fits[:_COMPARED]])
-        return Verdict(doubts, opinion, score)
+        return Verdict(doubts, opinion, score, needs_no_planet(parameters))
 
-    def violations(self, verdict: Verdict, radius: float) -> list[str]:
-        """The limit that matters most of those broken, with its remedy. ``radius`` is in arcsec."""
-        (doubts, opinion, _), limits = verdict, self.limits
+    def violations(self, verdict: Verdict) -> list[str]:
+        """Why the image should get no answer, with the remedy."""
+        doubts, opinion, limits = verdict.doubts, verdict.opinion, self.limits
         if doubts.unlike > limits.unlike:
             odds = _odds(doubts.unlike, limits.unlike)
             if opinion.log_odds(Kind.WRONG_GEOMETRY) > opinion.log_odds(Kind.NOT_A_DISC):
@@ -122,13 +124,6 @@ class Checks(Weighted):
                 f"the image looks more like spiral arms or several sources than a ringed disc "
                 f"{odds}. Mask any other source, and check the centre"
             ]
-        if doubts.elsewhere > limits.elsewhere:
-            return [
-                f"what lies at r looks like the work of a planet near {opinion.orbit:.2f} r "
-                f"({opinion.orbit * radius:.3g} arcsec), not of one at r "
-                f"{_odds(doubts.elsewhere, limits.elsewhere)}. Ask at that planet's gap, or use "
-                "infer_gaps()"
-            ]
         if doubts.misfit > limits.misfit:
             return [
                 f"no disc that the posterior allows has this radial profile: the best misses it by "
@@ -136,6 +131,17 @@ class Checks(Weighted):
                 "Check r; otherwise more than one planet, or something else, shapes this gap"
             ]
         return []
+
+    def objections(self, verdict: Verdict, radius: float) -> list[str]:
+        """Why no planet should be claimed at r, though a limit may. ``radius`` is in arcsec."""
+        odds, orbit = verdict.doubts.elsewhere, verdict.opinion.other_orbit
+        if odds <= self.limits.elsewhere:
+            return []
+        return [
+            f"what lies at r looks like the work of a planet near {orbit:.2f} r "
+            f"({orbit * radius:.3g} arcsec), not of one at r {_odds(odds, self.limits.elsewhere)}. "
+            "Ask at that planet's gap, or use infer_gaps()"
+        ]
 
 
 def _odds(found: float, limit: float) -> str:

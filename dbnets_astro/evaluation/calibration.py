@@ -22,7 +22,8 @@ class Tarp(NamedTuple):
     curve: Floats
     #: Half the width of the simultaneous 95% band, bootstrapped over gas runs.
     band: float
-    runs: int
+    #: The chance of so great a `departure`, from that bootstrap.
+    p_value: float
 
     @property
     def departure(self) -> float:
@@ -63,7 +64,8 @@ def tarp(images: Table, parameters: Sequence[int] = range(4), column: str = "sam
     pooled = counts @ curves / counts.sum()
     weights = counts * rng.multinomial(len(runs), np.full(len(runs), 1 / len(runs)), _RESAMPLES)
     resampled = weights @ curves / weights.sum(axis=1, keepdims=True)
-    return Tarp(pooled, float(np.quantile(np.abs(resampled - pooled).max(axis=1), 0.95)), len(runs))
+    scatter, departure = np.abs(resampled - pooled).max(axis=1), np.abs(pooled - LEVELS).max()
+    return Tarp(pooled, float(np.quantile(scatter, 0.95)), float(np.mean(scatter >= departure)))
 
 
 def curves(images: Table) -> Iterator[tuple[str, str, Tarp]]:
@@ -85,7 +87,7 @@ def tarp_rows(tarps: Sequence[tuple[str, str, Tarp]]) -> Rows:
     from sbi.diagnostics import check_tarp
 
     for protocol, name, one in tarps:
-        area, p_value = check_tarp(torch.tensor(one.curve), torch.tensor(LEVELS), one.runs)
+        area, _ = check_tarp(torch.tensor(one.curve), torch.tensor(LEVELS), 1)
         yield {
             "protocol": protocol,
             "of": name,
@@ -93,7 +95,7 @@ def tarp_rows(tarps: Sequence[tuple[str, str, Tarp]]) -> Rows:
             "band": one.band,
             "within": "yes" if one.departure <= one.band else "no",
             "area": area,
-            "KS p": p_value,
+            "KS p": one.p_value,
         }
 
 

@@ -18,15 +18,15 @@ def degeneracies(images: Table) -> Rows:
         samples = [denormalise(one) for one in group["samples"]]
         rho, slopes = (np.array(list(map(of, samples))) for of in (log_correlations, log_slopes))
         for i, j in combinations(range(4), 2):
-            # Averaged as angles, since a nearly vertical axis has a slope without bound.
-            weight, angle = rho[:, i, j] ** 2, np.arctan(slopes[:, i, j])
-            mean = np.angle(weight @ np.exp(2j * angle)) / 2
+            weight = rho[:, i, j] ** 2
+            mean = np.average(slopes[:, i, j], weights=weight)
             yield {
                 "protocol": protocol,
                 "pair": f"{SYMBOLS[i]} ∝ {SYMBOLS[j]}^s",
                 "correlation": rho[:, i, j].mean(),
                 "its spread": rho[:, i, j].std(),
-                "s": np.tan(mean),
+                "s": mean,
+                "spread of s": np.average((slopes[:, i, j] - mean) ** 2, weights=weight) ** 0.5,
             }
 
 

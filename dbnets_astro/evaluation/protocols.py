@@ -8,6 +8,7 @@ import numpy as np
 from astropy.table import Table
 from tqdm.auto import tqdm
 
+from ..imaging.projection import beam_axes
 from ..imaging.scenes import Scene, idealised_scene, realistic_scene
 from ..model import GapModel
 from ..parameters import NAMES, normalise
@@ -24,7 +25,7 @@ def _scenes(examples: Sequence[Example], k: int) -> Iterator[tuple[str, float, S
     for beam in PAPER_BEAMS:
         yield "paper", beam, idealised_scene(example.dust, beam, rng)
     scene = realistic_scene(example.dust, lenders(examples, example, rng), rng)
-    yield "realistic", float(np.sqrt(np.linalg.eigvalsh(scene.image.beam)[1])), scene
+    yield "realistic", beam_axes(scene.image.beam)[0], scene
 
 
 def run_protocols(model: GapModel, examples: Sequence[Example], progress: bool = True) -> Table:

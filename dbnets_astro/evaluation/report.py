@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +20,8 @@ from . import calibration, degeneracies, figures, scores, stress
 from .protocols import run_protocols
 
 FORMAT_VERSION = 1
+#: What an earlier evaluation may have left that this one would not replace.
+_OPTIONAL = re.compile(r"refusals\.(ecsv|txt)|(estimates|tarp|confidence)-\d+\.png")
 
 
 def _examples(corpus: Corpus, split: str, coarse: bool, max_runs: int | None) -> list[Example]:
@@ -126,6 +129,9 @@ def evaluate(
             column.format = ".3f" if column.dtype.kind == "f" else None
         files |= _files(name, table)
     if folder:
+        for path in folder.iterdir():
+            if _OPTIONAL.fullmatch(path.name):
+                path.unlink()
         for name, content in files.items():
             write_atomically(folder / name, content)
     return tables

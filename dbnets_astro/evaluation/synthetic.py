@@ -7,10 +7,10 @@ import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS
 
-from ..imaging.projection import FWHM_PER_SIGMA
 from ..imaging.resample import Image
 from ..imaging.scenes import Scene
 from ..observation import DiscObservation
+from ..sky import beam_cards
 
 #: The angle that the planet's orbit spans: 50 au at 140 pc.
 ORBIT = 50 / 140 * u.arcsec
@@ -22,11 +22,8 @@ def as_hdu(image: Image) -> fits.PrimaryHDU:
     wcs = WCS(naxis=2)
     wcs.wcs.ctype, wcs.wcs.crval = ["RA---SIN", "DEC--SIN"], [245.0, -30.0]
     wcs.wcs.crpix, wcs.wcs.pc = image.origin + 1, np.linalg.inv(image.to_pixel) * degrees
-    variances, directions = np.linalg.eigh(image.beam)
-    minor, major = FWHM_PER_SIGMA * np.sqrt(variances) * degrees
     header = wcs.to_header()
-    header.update(BUNIT="Jy/beam", BMAJ=major, BMIN=minor, RESTFRQ=230.6e9)
-    header["BPA"] = np.degrees(np.arctan2(*directions[:, 1])) % 180
+    header.update(beam_cards(image.beam, ORBIT), BUNIT="Jy/beam", RESTFRQ=230.6e9)
     return fits.PrimaryHDU(image.values.astype(np.float32), header)
 
 

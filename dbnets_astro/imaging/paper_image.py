@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from ..arrays import Floats
 from ..parameters import R_IN
-from .projection import sky_from_disc, transform_covariance
+from .projection import beam_axes, sky_from_disc, transform_covariance
 from .resample import cartesian
 from .view import View
 
@@ -23,7 +23,7 @@ def face_on(view: View) -> Floats:
 def beam_size(view: View) -> float:
     """σ of the beam's major axis on the sky, over r."""
     beam = transform_covariance(sky_from_disc(view.inclination, 0), view.disc.beam)
-    return float(np.sqrt(np.linalg.eigvalsh(beam)[1]))
+    return beam_axes(beam)[0]
 
 
 def standardise(image: Floats) -> Floats:

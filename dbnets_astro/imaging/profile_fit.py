@@ -206,6 +206,7 @@ def fit_profiles(observed: Observed, maps: Sequence[DustMap]) -> list[Fit]:
 
     models, judged = through_beam(nuisances)[0], WINDOW & seen
     misfits = np.sqrt(((data - models) / tolerance) ** 2 @ judged / max(judged.sum(), 1))
+    misfits += 0 if judged.any() else np.inf
     return [
         Fit(maps[k], observed, nuisances[k], heights[k % len(heights)], models[k], misfits[k])
         for k in range(len(maps))

@@ -28,6 +28,12 @@ def beam_covariance(major: float, minor: float, position_angle: float) -> Matrix
     return scaled @ scaled.T
 
 
+def beam_axes(covariance: Matrix) -> tuple[float, float, float]:
+    """The inverse of `beam_covariance`."""
+    variances, directions = np.linalg.eigh(covariance)
+    return variances[1] ** 0.5, variances[0] ** 0.5, np.arctan2(*directions[:, 1]) % np.pi
+
+
 def transform_covariance(matrix: Matrix, covariance: Matrix) -> Matrix:
     """The covariance in the coordinates ``matrix @ x``."""
     return matrix @ covariance @ matrix.T

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..parameters import R_IN
 from .emission import PIXEL, RADII, DustMap, Laws, brightness, idealised_laws
-from .projection import FWHM_PER_SIGMA, beam_covariance
+from .projection import FWHM_PER_SIGMA, beam_axes, beam_covariance
 from .resample import Image
 from .telescope import Telescope, observe
 from .view import View, polar_view
@@ -131,7 +131,7 @@ def realistic_scene(
     telescope = draw_telescope(
         rng, ranges, inclination, dust.dust_height, laws.brightness_at_planet
     )
-    major = np.sqrt(np.linalg.eigvalsh(telescope.beam)[1])
+    major = beam_axes(telescope.beam)[0]
     canvas = brightness(dust, laws, rng.uniform(0, 2 * np.pi), int(rng.choice([-1, 1])))
     miss = rng.normal(0, ranges.center_error * FWHM_PER_SIGMA * major, 2)
     tilt, turn = rng.normal(0, np.radians(ranges.angle_error), 2)

@@ -14,7 +14,7 @@ from astropy.utils.exceptions import AstropyWarning
 
 from ..files import as_ecsv, check_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def format_of(path: os.PathLike[str] | str) -> str:
@@ -25,16 +25,20 @@ def format_of(path: os.PathLike[str] | str) -> str:
     return suffix[1:]
 
 
-def pack_result(samples: QTable, record: dict[str, Any], format: str) -> bytes:
+def pack_result(samples: QTable, record: dict[str, Any], format: str, in_scope: bool) -> bytes:
     """The content of a file."""
-    record = {"format_version": FORMAT_VERSION, "n_samples": len(samples)} | record
+    record = {
+        "format_version": FORMAT_VERSION,
+        "n_samples": len(samples),
+        "in_scope": in_scope,
+    } | record
     if format == "ecsv":
         return as_ecsv(QTable(samples, meta={"dbnets_astro": record}))
     columns = [
         fits.Column(name, "D", str(column.unit or ""), array=np.asarray(column))
         for name, column in samples.items()
     ]
-    header = fits.Header({"FORMATV": FORMAT_VERSION, "INSCOPE": not record["reasons"]})
+    header = fits.Header({"FORMATV": FORMAT_VERSION, "INSCOPE": in_scope})
     hdus = [
         fits.PrimaryHDU(header=header),
         fits.BinTableHDU.from_columns(columns, name="SAMPLES"),

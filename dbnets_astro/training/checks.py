@@ -1,4 +1,7 @@
-"""Fit a model's checks, and calibrate their limits on runs that they never saw."""
+"""Fit a model's checks, and calibrate their limits on runs that they never saw.
+
+The engine did see those runs, so the share that the misfit refuses may be higher on new ones.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -134,7 +137,9 @@ def calibrate(
         doubts = []
         for k in rng.integers(len(examples), size=count):
             view = draw(examples[k].dust, lenders(examples, examples[k], rng), rng).view()
-            doubts.append(checks.examine(view, engine, engine.embed(view)).doubts)
+            verdict = checks.examine(view, engine, engine.embed(view))
+            found = verdict.doubts
+            doubts.append(found._replace(elsewhere=0) if verdict.needs_no_planet else found)
         kept = 1 - allowance * np.array(FALSE_ALARMS)
         limits.append(list(map(np.quantile, np.maximum(doubts, _LEAST).T, kept)))
     checks.limits = Doubts(*np.max(limits, axis=0).round(3).tolist())
