@@ -10,9 +10,10 @@ from dbnets_astro import GapModel
 from dbnets_astro.engine.network import SUMMARY_SIZE, gaussian_loss, gaussian_samples
 from dbnets_astro.engine.polar_cnn import PolarCNN
 from dbnets_astro.simulation import Corpus
-from dbnets_astro.training import TrainingSettings, default_recipe, stages, train
+from dbnets_astro.training import TrainingSettings, default_recipe, lots, stages, train
 from dbnets_astro.training.checkpoint import Checkpoints
 from dbnets_astro.training.maps import load_examples
+from dbnets_astro.training.settings import Resources
 
 TINY = TrainingSettings(
     rounds=5, views_per_round=96, passes=1, batch=16, folds=2, width=16, learning_rate=4e-3,
@@ -31,7 +32,7 @@ def folder(tiny_corpus, tmp_path_factory):
 
 def test_each_cnn_learns_the_mass_without_its_own_fold(tiny_corpus):
     torch.manual_seed(0)
-    lot = stages.draw_lot(
+    lot = lots.draw_lot(
         load_examples(tiny_corpus, tiny_corpus.finished("train")), 256, np.random.default_rng(0)
     )
     engine = PolarCNN(members=2, width=16, transforms=1, hidden=4)
@@ -123,19 +124,37 @@ def test_damaged_and_future_models_are_refused(folder, tmp_path):
         GapModel.read(tmp_path)
 
 
-def test_coarse_runs_only_pretrain(tiny_corpus, tmp_path, monkeypatch):
+def test_coarse_runs_only_pretrain_and_validation_runs_never_teach(
+    tiny_corpus, tmp_path, monkeypatch
+):
     examples = load_examples(tiny_corpus, tiny_corpus.finished("train"))
     examples = [replace(example, coarse=example.run >= 8) for example in examples]
-    drawn = []
+    drawn, original = [], lots.draw_lot
 
     def draw(pool, *arguments):
-        drawn.append(any(example.coarse for example in pool))
-        return stages.draw_lot(pool, *arguments)
+        drawn.append({example.run for example in pool})
+        return original(pool, *arguments)
 
-    monkeypatch.setattr(default_recipe, "draw_lot", draw)
+    monkeypatch.setattr(lots, "draw_lot", draw)
     settings = replace(TINY, views_per_round=32, flow_steps=10, pretraining=0.4)
-    default_recipe.fit(examples, settings, Checkpoints(tmp_path, {}), progress=False)
-    assert drawn == [True] * 2 + [False] * 5
+    default_recipe.fit(examples, settings, Checkpoints(tmp_path, {}), Resources())
+    assert drawn == [{example.run for example in examples} - {7}] * 2 + [set(range(7))] * 5
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_workers_draw_the_same_views(tiny_corpus):
+    examples = load_examples(tiny_corpus, tiny_corpus.finished("train")[:2])
+    rounds = lots.Rounds([examples] * 2, 130, seed=0)
+    (first, second), (again,) = rounds.lots(0, 0, "cpu"), rounds.lots(1, 1, "cpu")
+    assert len(first.truth) == 130
+    assert not torch.equal(first.truth, second.truth)
+    assert torch.equal(second.views.maps, again.views.maps)
+
+
+@pytest.mark.parametrize("wrong", [{"device": "abacus"}, {"device": "cuda:99"}, {"workers": -1}])
+def test_unusable_resources_are_refused(tiny_corpus, tmp_path, wrong):
+    with pytest.raises(ValueError, match=next(iter(wrong))):
+        train(tiny_corpus, tmp_path, TINY, **wrong)
 
 
 def test_the_summarys_gaussian_is_the_one_that_is_trained(rng):

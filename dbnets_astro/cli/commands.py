@@ -155,7 +155,13 @@ def train(arguments: Namespace) -> None:
     from .. import training
 
     settings = values.training_settings(arguments.recipe, arguments.set)
-    model = training.train(arguments.corpus, arguments.out, settings)
+    model = training.train(
+        arguments.corpus,
+        arguments.out,
+        settings,
+        device=arguments.device,
+        workers=arguments.workers,
+    )
     errors = model.provenance["cross_validation"]["gap_rmse"]
     print(f"Wrote {arguments.out}. Held-out RMSE of q, α, h and St (normalised): {errors}")
 

@@ -113,6 +113,10 @@ def build_parser() -> ArgumentParser:
 
     train = command("train", "make a model from a corpus; resumes if interrupted")
     train.add_argument("--out", required=True, metavar="DIR", help="the model's folder")
+    train.add_argument("--device", default="cpu", help="where the CNNs train: cpu (default), cuda")
+    train.add_argument(
+        "--workers", type=int, default=0, metavar="N", help="further processes that draw the images"
+    )
     train.add_argument(
         "--recipe",
         choices=("default", "paper"),

@@ -70,7 +70,7 @@ class SummaryNetwork(RadialNetwork):
 def gaussian_loss(summary: Tensor, truth: Tensor) -> Tensor:
     """Each row's negative log-likelihood, less a constant."""
     miss, log_diagonal = truth - summary[:, :4], summary[:, 4:8] + 1
-    row, column = torch.tril_indices(4, 4, -1)
+    row, column = torch.tril_indices(4, 4, -1, device=summary.device)
     mixed = miss.index_add(1, row, summary[:, 8:] * miss[:, column])
     return (0.5 * (mixed * log_diagonal.exp()) ** 2 - log_diagonal).sum(dim=1)
 

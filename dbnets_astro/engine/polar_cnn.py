@@ -2,11 +2,11 @@
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..arrays import Floats
 from ..imaging.view import View
-from .features import features
+from .features import Features, features
 from .flow import BoundedFlow, FlowEngine
 from .modules import inference
 from .network import SUMMARY_SIZE, SummaryNetwork, gaussian_samples
@@ -30,11 +30,14 @@ class PolarCNN(FlowEngine):
             self.flows = nn.ModuleList([BoundedFlow(SUMMARY_SIZE, transforms, hidden)])
         self.eval()
 
+    def summaries(self, batch: Features) -> Tensor:
+        """The members' mean summary of each view."""
+        return torch.stack([member(batch) for member in self.members]).mean(dim=0)
+
     @inference()
     def embed(self, view: View) -> Floats:
-        """The members' mean summary."""
-        batch = features([view])
-        return torch.cat([member(batch) for member in self.members]).mean(dim=0).numpy()
+        """One view's summary."""
+        return self.summaries(features([view]))[0].numpy()
 
     def sample_without_flow(self, embedding: Floats, count: int, seed: int) -> Floats:
         """Draws from the Gaussian that the summary describes."""

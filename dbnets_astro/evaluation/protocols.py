@@ -9,13 +9,12 @@ from astropy.table import Table
 from tqdm.auto import tqdm
 
 from ..imaging.projection import beam_axes
-from ..imaging.scenes import Scene, idealised_scene, realistic_scene
+from ..imaging.scenes import PAPER_BEAMS, Scene, idealised_scene, realistic_scene
 from ..model import GapModel
 from ..parameters import NAMES, normalise
 from ..training.maps import Example, lenders
 from .synthetic import ORBIT, as_observation
 
-PAPER_BEAMS = (0.0, 0.1, 0.15, 0.2)
 SAMPLES = 1000
 SEED = 2025
 

@@ -15,6 +15,9 @@ from .view import View, polar_view
 
 Range = tuple[float, float]
 
+#: The beams at which the paper tests, for `idealised_scene`.
+PAPER_BEAMS = (0.0, 0.1, 0.15, 0.2)
+
 
 @dataclass(frozen=True)
 class Scene:

@@ -1,7 +1,7 @@
 """Training state on disk, so that an interrupted run resumes exactly."""
 
 import json
-import time
+import os
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +17,21 @@ FORMAT_VERSION = 1
 Arrays = dict[str, NDArray[Any]]
 
 
+def _cpu_seconds() -> float:
+    return sum(os.times()[:4])  # with that of any workers that have ended
+
+
 class Checkpoints:
     """Named files in a folder. ``identity`` is what must be unchanged for a resume to be valid."""
 
     def __init__(self, folder: Path, identity: dict[str, Any]) -> None:
         self._folder, self._identity = folder, json.loads(json.dumps(identity))
-        self._started, self._earlier = time.process_time(), 0.0
+        self._started, self._earlier = _cpu_seconds(), 0.0
 
     @property
     def cpu_seconds(self) -> float:
         """The time spent so far, counting what came before any interruption."""
-        return self._earlier + time.process_time() - self._started
+        return self._earlier + _cpu_seconds() - self._started
 
     def _path(self, name: str) -> Path:
         return self._folder / f"{name}.checkpoint.safetensors"

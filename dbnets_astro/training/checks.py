@@ -1,7 +1,4 @@
-"""Fit a model's checks, and calibrate their limits on runs that they never saw.
-
-The engine did see those runs, so the share that the misfit refuses may be higher on new ones.
-"""
+"""Fit a model's checks, and calibrate their limits on the validation runs, which they never see."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,7 +17,7 @@ from ..imaging.emission import DustMap
 from ..imaging.impostors import SOURCES, minima, misaligned, other_source
 from ..imaging.scenes import Scene, log_uniform, realistic_scene
 from ..parameters import normalise
-from .maps import Example, finest, lenders
+from .maps import Example, finest, hold_back, lenders
 from .mixture import BROAD, draw_scene
 from .settings import CommonSettings
 from .stages import descend
@@ -148,13 +145,11 @@ def calibrate(
 def fit_checks(
     engine: Engine, examples: Sequence[Example], settings: CommonSettings, progress: bool
 ) -> Checks:
-    """Everything, for a trained engine. A fifth of the runs is kept for the calibration."""
+    """Everything, for a trained engine."""
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng([settings.seed, 0, 1])
     checks = Checks(settings.emulator_width, settings.critic_width)
-    kept = set(sorted({example.run for example in finest(examples)})[::5])
-    taught = [example for example in examples if example.run not in kept]
-    unseen = [example for example in examples if example.run in kept]
+    taught, unseen = hold_back(examples)
     teach_emulator(checks, taught, settings.emulator_steps)
     cases = draw_cases(finest(taught), settings.critic_views, rng, progress)
     teach_critic(checks, cases, settings.critic_steps)

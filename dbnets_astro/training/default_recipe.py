@@ -10,10 +10,12 @@ from tqdm.auto import tqdm
 from ..engine import Engine
 from ..engine.polar_cnn import PolarCNN
 from .checkpoint import Arrays, Checkpoints
-from .maps import Example, finest
+from .lots import Rounds
+from .maps import Example, finest, hold_back
 from .mixture import SCOPE
-from .settings import TrainingSettings
-from .stages import Lot, Summaries, draw_lot, fit_flow, summarise, teach_members
+from .settings import Resources, TrainingSettings
+from .stages import Summaries, fit_flow, summarise, teach_members
+from .validation import validate
 
 __all__ = ["SCOPE", "fit"]
 
@@ -30,7 +32,7 @@ def _pack(network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> Arrays:
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
     for index, state in optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{index}/{name}": value for name, value in state.items()}
-    return {name: tensor.numpy() for name, tensor in tensors.items()}
+    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 
 def _unpack(arrays: Arrays, network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> None:
@@ -46,40 +48,42 @@ def _unpack(arrays: Arrays, network: torch.nn.Module, optimiser: torch.optim.Opt
 
 
 def fit(
-    examples: Sequence[Example], settings: TrainingSettings, saved: Checkpoints, progress: bool
+    examples: Sequence[Example], settings: TrainingSettings, saved: Checkpoints, using: Resources
 ) -> tuple[Engine, dict[str, Any]]:
-    """The trained engine, and its cross-validation errors."""
+    """The trained engine, and its errors on runs that it did not learn from."""
     torch.manual_seed(settings.seed)
     engine = PolarCNN(settings.folds, settings.width, settings.flow_transforms, settings.flow_width)
     optimiser = torch.optim.AdamW(
-        engine.members.parameters(), weight_decay=settings.weight_decay, fused=True
+        engine.members.to(using.device).parameters(), weight_decay=settings.weight_decay, fused=True
     )
-    first, fine = 0, finest(examples)
+    first = 0
     if restored := saved.restore("cnns"):
         _unpack(restored[0], engine.members, optimiser)
         first = restored[1]["round"]
 
-    def draw(round_: int) -> Lot:
-        rng = np.random.default_rng([settings.seed, round_])
-        torch.manual_seed(int(rng.integers(2**62)))
-        early = round_ < min(settings.pretraining, 1) * settings.rounds
-        return draw_lot(examples if early else fine, settings.views_per_round, rng)
-
+    taught, unseen = hold_back(examples)
     total = settings.rounds + settings.flow_rounds
-    with tqdm(total=total, initial=first, unit="round", disable=not progress) as bar:
-        for round_ in range(first, settings.rounds):
-            lot = draw(round_)
-            optimiser.param_groups[0]["lr"] = _learning_rate(settings, round_)
-            teach_members(engine, optimiser, lot, settings)
-            saved.save("cnns", _pack(engine.members, optimiser), {"round": round_ + 1})
-            if progress and round_ % 5 == 0:
+    early = round(min(settings.pretraining, 1) * settings.rounds)
+    pools = [taught] * early + [finest(taught)] * (total - early)
+    rounds, parts = Rounds(pools, settings.views_per_round, settings.seed), []
+    with tqdm(total=total, initial=first, unit="round", disable=not using.progress) as bar:
+        for round_, lot in enumerate(rounds.lots(first, using.workers, using.device), first):
+            if round_ < settings.rounds:
+                torch.manual_seed(settings.seed * settings.rounds + round_)
+                optimiser.param_groups[0]["lr"] = _learning_rate(settings, round_)
+                teach_members(engine, optimiser, lot, settings)
+                saved.save("cnns", _pack(engine.members, optimiser), {"round": round_ + 1})
+            else:
+                parts.append(summarise(engine, lot))
+            if using.progress and round_ % 5 == 0:
                 bar.set_postfix(held_out_rmse=summarise(engine, lot).gap_rmse(), refresh=False)
-            bar.update()
-        parts = []
-        for round_ in range(settings.rounds, total):
-            parts.append(summarise(engine, draw(round_)))
             bar.update()
         summaries = Summaries(*map(torch.cat, zip(*parts, strict=True)))
         bar.set_description("fitting the flow")
-        flow_loss = fit_flow(engine, summaries, settings.flow_steps)
-    return engine, {"gap_rmse": summaries.gap_rmse(), "flow_loss": round(flow_loss, 4)}
+        torch.manual_seed(settings.seed)
+        flow_loss = fit_flow(engine.cpu(), summaries, settings.flow_steps)
+    return engine, {
+        "gap_rmse": summaries.gap_rmse(),
+        "flow_loss": round(flow_loss, 4),
+        "validation": validate(engine, unseen, settings.calibration_views),
+    }

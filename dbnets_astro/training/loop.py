@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import torch
 from astropy.table import Table
 
 from .. import __version__
@@ -15,7 +16,7 @@ from ..simulation import Corpus
 from .checkpoint import Checkpoints
 from .checks import fit_checks
 from .maps import load_examples
-from .settings import PaperSettings, TrainingSettings
+from .settings import PaperSettings, Resources, TrainingSettings
 
 MIN_RUNS = 8
 #: What these settings size is fitted afresh at the end, so they may change between attempts.
@@ -50,13 +51,24 @@ def train(
     path: os.PathLike[str] | str,
     settings: TrainingSettings | PaperSettings = TrainingSettings(),  # noqa: B008 - it is frozen
     *,
+    device: str = "cpu",
+    workers: int = 0,
     progress: bool = True,
 ) -> GapModel:
     """Train on the corpus's training runs, and write the model in the folder ``path``.
 
     The class of the ``settings`` chooses the recipe. The same call resumes after an
-    interruption, and ends with the same weights.
+    interruption, and on the CPU it ends with the same weights.
+
+    The default recipe trains its CNNs on the torch ``device``, such as ``"cuda"``, while
+    ``workers`` further processes draw their images.
     """
+    if workers < 0:
+        raise ValueError(f"workers must be 0 or more, not {workers}")
+    try:
+        torch.empty(1, device=device)
+    except (AssertionError, RuntimeError) as error:
+        raise ValueError(f"torch cannot use the device {device!r} here; try 'cpu'") from error
     corpus = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
     folder = Path(path)
     if GapModel.exists(folder):
@@ -68,7 +80,7 @@ def train(
     saved = Checkpoints(folder, identity | {"corpus": _description(runs)})
 
     examples = load_examples(corpus, runs)
-    engine, errors = recipe.fit(examples, settings, saved, progress)
+    engine, errors = recipe.fit(examples, settings, saved, Resources(device, workers, progress))
     engine_seconds = saved.cpu_seconds
     checks = fit_checks(engine, examples, settings, progress)
     provenance = {

@@ -44,6 +44,13 @@ def finest(examples: Sequence[Example]) -> list[Example]:
     return [example for example in examples if not example.coarse] or list(examples)
 
 
+def hold_back(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """Those to learn from, and the validation runs: the last eighth of the `finest`."""
+    runs = sorted({example.run for example in finest(examples)})
+    kept = set(runs[-max(len(runs) // 8, 1) :])
+    return [e for e in examples if e.run not in kept], [e for e in examples if e.run in kept]
+
+
 def lenders(examples: Sequence[Example], borrower: Example, rng: Generator) -> list[DustMap]:
     """A few maps of other runs, whose gaps may be added to an image of ``borrower``."""
     drawn = (examples[k] for k in rng.integers(len(examples), size=8))

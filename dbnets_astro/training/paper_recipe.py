@@ -24,7 +24,7 @@ from ..parameters import normalise
 from . import mixture
 from .checkpoint import Checkpoints
 from .maps import Example, finest
-from .settings import PaperSettings
+from .settings import PaperSettings, Resources
 from .stages import descend
 
 SCOPE = replace(mixture.SCOPE, max_beam=MAX_BEAM)
@@ -139,7 +139,7 @@ def _fit_flow(
 
 
 def fit(
-    examples: Sequence[Example], settings: PaperSettings, saved: Checkpoints, progress: bool
+    examples: Sequence[Example], settings: PaperSettings, saved: Checkpoints, using: Resources
 ) -> tuple[Engine, dict[str, Any]]:
     """The trained engine, and its cross-validation errors."""
     keras.utils.set_random_seed(settings.seed)
@@ -152,7 +152,7 @@ def fit(
     )  # fmt: skip
     for fold, network in enumerate(engine.folds):
         label = f"fold {fold + 1} of {settings.folds}"
-        with tqdm(desc=label, unit="epoch", disable=not progress) as bar:
+        with tqdm(desc=label, unit="epoch", disable=not using.progress) as bar:
             for error in _teach_fold(network, fold, discs, settings, saved):
                 bar.set_postfix(held_out_rmse=error, refresh=False)
                 bar.update()
@@ -160,7 +160,7 @@ def fit(
     samples, index = _summaries(engine, discs, settings, rng)
     truth, losses = discs.truth[index], []
     data = torch.from_numpy(truth).clamp(-0.9999, 0.9999), torch.from_numpy(samples).flatten(1)
-    for flow in tqdm(engine.flows, unit="flow", disable=not progress):
+    for flow in tqdm(engine.flows, unit="flow", disable=not using.progress):
         held_out = rng.permutation(discs.run.max() + 1)[discs.run[index]] % 5 == 0
         losses.append(_fit_flow(flow, data, torch.from_numpy(held_out), settings.flow_epochs))
     rmse = np.sqrt(np.mean((samples.mean(axis=1, dtype=float) - truth) ** 2, axis=0))

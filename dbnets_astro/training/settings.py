@@ -19,7 +19,7 @@ class CommonSettings:
     critic_width: int = 64
     critic_views: int = 80_000
     critic_steps: int = 5000
-    #: Realistic images, and as many of the mixture's, on which the check's limits are set.
+    #: Images of each kind, from the validation runs, that set the check's limits and score a model.
     calibration_views: int = 1500
 
     def __post_init__(self) -> None:
@@ -85,6 +85,15 @@ class PaperSettings(CommonSettings):
         super().__post_init__()
         if self.outputs % self.folds:
             raise ValueError(f"outputs ({self.outputs}) must be a multiple of folds ({self.folds})")
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a training run may use. It can resume with others."""
+
+    device: str = "cpu"
+    workers: int = 0
+    progress: bool = False
 
 
 RECIPES: dict[str, type[TrainingSettings | PaperSettings]] = {

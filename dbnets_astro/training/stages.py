@@ -6,32 +6,19 @@ reflects the errors made on new discs.
 """
 
 import copy
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..engine.features import Features, features
 from ..engine.network import gaussian_loss
 from ..engine.polar_cnn import PolarCNN
-from ..parameters import normalise
-from .maps import Example, lenders
-from .mixture import draw_scene
+from .lots import Lot
 from .settings import TrainingSettings
 
 #: Blurs the labels, so that a network gains nothing by recognising a particular run.
 LABEL_NOISE = 0.02
-
-
-class Lot(NamedTuple):
-    """Freshly drawn views, with their labels."""
-
-    views: Features
-    truth: Tensor
-    run: Tensor
-    has_gap: Tensor
 
 
 class Summaries(NamedTuple):
@@ -46,18 +33,6 @@ class Summaries(NamedTuple):
         """The CNN's own error in each parameter, on the discs that have a gap."""
         miss = (self.summary[:, :4] - self.truth)[self.has_gap]
         return [round(value, 4) for value in miss.square().mean(dim=0).sqrt().tolist()]
-
-
-def draw_lot(examples: Sequence[Example], count: int, rng: np.random.Generator) -> Lot:
-    """``count`` views from the training mixture."""
-    drawn = [examples[k] for k in rng.integers(len(examples), size=count)]
-    views = [draw_scene(one.dust, lenders(examples, one, rng), rng).view() for one in drawn]
-    return Lot(
-        features(views),
-        torch.tensor(normalise([one.dust.parameters for one in drawn]), dtype=torch.float32),
-        torch.tensor([one.run for one in drawn]),
-        torch.tensor([one.has_gap for one in drawn]),
-    )
 
 
 def fold_of(run: Any, folds: int) -> Any:
@@ -81,9 +56,10 @@ def teach_members(
         own = torch.nonzero(fold_of(lot.run, settings.folds) != k)[:, 0]
         member.train()
         for _ in range(settings.passes):
-            batches = max(1, len(own) // settings.batch)
-            for index in own[torch.randperm(len(own))].tensor_split(batches):
-                truth = lot.truth[index] + LABEL_NOISE * torch.randn(len(index), 4)
+            batches = own[torch.randperm(len(own))].split(settings.batch)
+            for index in batches[: max(1, len(own) // settings.batch)]:
+                truth = lot.truth[index]
+                truth += LABEL_NOISE * torch.randn_like(truth)
                 summary = member(lot.views.take(index))
                 descend(optimiser, member, gaussian_loss(summary, truth).mean())
         member.eval()
@@ -95,7 +71,7 @@ def summarise(engine: PolarCNN, lot: Lot) -> Summaries:
     fold = fold_of(lot.run, len(engine.members))
     order = fold.argsort(stable=True)
     summary = [member(lot.views.take(fold == k)) for k, member in enumerate(engine.members)]
-    return Summaries(torch.cat(summary), lot.truth[order], lot.run[order], lot.has_gap[order])
+    return Summaries(torch.cat(summary).cpu(), *(label[order].cpu() for label in lot[1:]))
 
 
 def _jittered(truth: Tensor) -> Tensor:
