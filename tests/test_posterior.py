@@ -198,7 +198,8 @@ def test_sbi_gets_the_same_posterior(posterior):
 def test_everything_round_trips(suffix, uncertain, tmp_path):
     prior = stats.norm(np.log10(uncertain.samples["alpha"]).mean(), scale=0.2)
     original = uncertain.with_prior(log_alpha=prior)
-    original.subject = replace(original.subject, name="ρ Oph 'A' <b>\n#", reasons=("σ is large",))
+    refused = {"reasons": ("σ is large",), "check": False}
+    original.subject = replace(original.subject, name="ρ Oph 'A' <b>\n#", **refused)
     original.write(path := tmp_path / f"gap{suffix}")
     copy = PosteriorResult.read(path)
     assert str(copy) == str(original)

@@ -1,13 +1,15 @@
 """Fit a model's checks, and calibrate their limits on the validation runs, which they never see."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.data import DataLoader, Dataset
 from tqdm.auto import tqdm
 
 from ..engine import Engine, emulator
@@ -19,7 +21,7 @@ from ..imaging.scenes import Scene, log_uniform, realistic_scene
 from ..parameters import normalise
 from .maps import Example, finest, hold_back, lenders
 from .mixture import BROAD, draw_scene
-from .settings import CommonSettings
+from .settings import CommonSettings, Resources
 from .stages import descend
 
 #: The share of realistic images that each limit may refuse. Of the broader training mixture it
@@ -97,18 +99,39 @@ def _draw_case(
     return scene, Kind.GENUINE, 1 / scene.radius if one.has_gap else np.nan
 
 
+@dataclass(frozen=True)
+class _Cases(Dataset[tuple[Tensor, Tensor]]):
+    """Chunks of the critic's inputs and labels, which do not depend on who draws them."""
+
+    examples: Sequence[Example]
+    count: int
+    seed: int
+
+    def __len__(self) -> int:
+        return math.ceil(self.count / _CHUNK)
+
+    def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
+        gapped = [example for example in self.examples if example.has_gap] or self.examples
+        rng, size = np.random.default_rng([self.seed, index, 3]), self.count - index * _CHUNK
+        cases = [_draw_case(self.examples, gapped, rng) for _ in range(min(_CHUNK, size))]
+        labels = torch.tensor([label for _, *label in cases], dtype=torch.float32)
+        return harmonics([scene.view() for scene, *_ in cases]).half(), labels
+
+
 def draw_cases(
-    examples: Sequence[Example], count: int, rng: Generator, progress: bool = False
+    examples: Sequence[Example], count: int, seed: int, using: Resources
 ) -> tuple[Tensor, ...]:
     """The critic's inputs for ``count`` views, their kinds, and the logs of their orbits."""
-    gapped = [example for example in examples if example.has_gap] or examples
-    inputs, labels = [], []
-    for start in tqdm(range(0, count, _CHUNK), "fit check", disable=not progress):
-        cases = [_draw_case(examples, gapped, rng) for _ in range(min(_CHUNK, count - start))]
-        inputs.append(harmonics([scene.view() for scene, *_ in cases]).half())
-        labels += [label for _, *label in cases]
-    kinds, orbits = torch.tensor(labels, dtype=torch.float32).T
-    return torch.cat(inputs), kinds.long(), orbits.log()
+    # This process only waits for the workers, so one more can have its core.
+    workers = using.workers and using.workers + 1
+    chunks = DataLoader(_Cases(examples, count, seed), batch_size=None, num_workers=workers)
+    # Copies, since each tensor that comes from a worker holds a file open.
+    kept = [
+        [part.clone() for part in chunk]
+        for chunk in tqdm(chunks, "fit check", disable=not using.progress)
+    ]
+    inputs, labels = map(torch.cat, zip(*kept, strict=True))
+    return inputs, labels[:, 0].long(), labels[:, 1].log()
 
 
 def teach_critic(checks: Checks, cases: Sequence[Tensor], steps: int) -> None:
@@ -143,7 +166,7 @@ def calibrate(
 
 
 def fit_checks(
-    engine: Engine, examples: Sequence[Example], settings: CommonSettings, progress: bool
+    engine: Engine, examples: Sequence[Example], settings: CommonSettings, using: Resources
 ) -> Checks:
     """Everything, for a trained engine."""
     torch.manual_seed(settings.seed)
@@ -151,7 +174,7 @@ def fit_checks(
     checks = Checks(settings.emulator_width, settings.critic_width)
     taught, unseen = hold_back(examples)
     teach_emulator(checks, taught, settings.emulator_steps)
-    cases = draw_cases(finest(taught), settings.critic_views, rng, progress)
+    cases = draw_cases(finest(taught), settings.critic_views, settings.seed, using)
     teach_critic(checks, cases, settings.critic_steps)
     calibrate(checks, engine, unseen, settings.calibration_views, rng)
     return checks

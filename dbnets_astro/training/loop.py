@@ -80,9 +80,10 @@ def train(
     saved = Checkpoints(folder, identity | {"corpus": _description(runs)})
 
     examples = load_examples(corpus, runs)
-    engine, errors = recipe.fit(examples, settings, saved, Resources(device, workers, progress))
+    using = Resources(device, workers, progress)
+    engine, errors = recipe.fit(examples, settings, saved, using)
     engine_seconds = saved.cpu_seconds
-    checks = fit_checks(engine, examples, settings, progress)
+    checks = fit_checks(engine, examples, settings, using)
     provenance = {
         "package_version": __version__,
         "recipe": settings.recipe,
