@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -146,32 +146,36 @@ class GapModel:
     ) -> PosteriorResult:
         """The posterior for the gap at ``r``; see `DiscObservation.infer_gap`."""
         radius = observation.angle_of(r)
-        subject = self._subject(observation, radius, check)
-        group = group_at(observation.groups(self), radius.value, subject.gap)
-        return PosteriorResult.drawn(replace(subject, group=group), self, n_samples, seed)
+        group = group_at(observation.groups(self), radius.value, observation.gap_at(radius))
+        subject = self._subject(observation, radius, group, check)
+        return PosteriorResult.drawn(subject, self, n_samples, seed)
 
     def _beyond_scope(self, observation: "DiscObservation", radius: float, view: View) -> list[str]:
         wavelength = observation.wavelength
         millimetres = None if wavelength is None else wavelength.to_value(u.mm)
         return self.scope.violations(observation.sky, radius, view, millimetres)
 
-    def _subject(self, observation: "DiscObservation", radius: u.Quantity, check: bool) -> Subject:
-        view = observation.view(radius)
+    def _subject(
+        self, observation: "DiscObservation", radius: u.Quantity, group: Group | None, check: bool
+    ) -> Subject:
+        view, gap = observation.view(radius), observation.gap_at(radius)
         embedding = self.engine.embed(view)
         verdict = self.checks.examine(view, self.engine, embedding)
         beyond = self._beyond_scope(observation, radius.value, view)
         unlike = beyond or verdict.doubts.unlike > self.checks.limits.unlike
+        objections = self.checks.objections(verdict, radius.value, in_gap=bool(gap or group))
         host = {"distance": observation.distance, "stellar_mass": observation.stellar_mass}
         return Subject(
             name=observation.name,
             angle=radius,
             host={name: value for name, value in host.items() if value is not None},
             geometry=observation.geometry,
-            gap=observation.gap_at(radius),
+            gap=gap,
             reasons=tuple(beyond or self.checks.violations(verdict)),
-            objections=() if unlike else tuple(self.checks.objections(verdict, radius.value)),
+            objections=() if unlike else tuple(objections),
             check=check,
-            group=None,
+            group=group,
+            needs_no_planet=verdict.needs_no_planet,
             confidence=verdict.confidence,
             observed=Observed.of(view),
             unit=observation.noise.unit,
@@ -180,8 +184,8 @@ class GapModel:
             package_version=__version__,
         )
 
-    def _finds_planet(self, observation: "DiscObservation", radius: float) -> bool:
-        subject = self._subject(observation, radius * u.arcsec, check=False)
+    def _finds_planet(self, observation: "DiscObservation", group: Group) -> bool:
+        subject = self._subject(observation, group.orbit * u.arcsec, group, check=False)
         posterior = PosteriorResult.drawn(subject, self, 1000, 0)
         return not (posterior.reasons or posterior.is_upper_limit)
 
@@ -196,7 +200,7 @@ class GapModel:
         groups = [
             group
             for group in group_gaps(judged, opinions, self.checks.limits.elsewhere)
-            if len(group.gaps) > 1 and self._finds_planet(observation, group.orbit)
+            if len(group.gaps) > 1 and self._finds_planet(observation, group)
         ]
         grouped = {r for group in groups for r in group.gaps}
         return sorted(groups + [Group(gap.r, (gap.r,)) for gap in gaps if gap.r not in grouped])

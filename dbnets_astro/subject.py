@@ -37,6 +37,8 @@ class Subject:
     check: bool
     #: The gaps that this one's planet opens, if there are several.
     group: Group | None
+    #: Whether the image gives an upper limit under the default prior.
+    needs_no_planet: bool
     confidence: float
     #: The radial profile and beam, and the image's unit.
     observed: Observed
@@ -65,6 +67,7 @@ class Subject:
             "objections": list(self.objections),
             "check": bool(self.check),
             "group": self.group and {"orbit": self.group.orbit, "gaps": list(self.group.gaps)},
+            "needs_no_planet": self.needs_no_planet,
             "confidence": self.confidence,
             "observed": self.observed.to_record(),
             "unit": self.unit.to_string(),
@@ -87,6 +90,7 @@ class Subject:
             objections=tuple(record["objections"]),
             check=record["check"],
             group=(group := record["group"]) and Group(group["orbit"], tuple(group["gaps"])),
+            needs_no_planet=record["needs_no_planet"],
             confidence=record["confidence"],
             observed=Observed.from_record(record["observed"]),
             unit=u.Unit(record["unit"]),

@@ -1,17 +1,23 @@
 """A posterior in words and figures, as an astronomer would write them."""
 
 import html
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .parameters import RANGES, SNAPSHOTS
+from .parameters import RANGES, SNAPSHOTS, UPPER_LIMIT_RATIO
 from .priors import TARGETS, to_record
 from .quantities import typical
 
 if TYPE_CHECKING:
     from .posterior import PosteriorResult
+
+#: A planet is marginal if this share of its samples are as light as none.
+_MARGINAL = 0.025
+#: r is remarked on if it is further than this fraction from its gap's minimum.
+_ASTRAY = 0.1
 
 
 def significant(value: float, digits: int = 2) -> str:
@@ -63,21 +69,36 @@ def title(posterior: "PosteriorResult") -> str:
     )
 
 
-def note(posterior: "PosteriorResult") -> str:
-    """What the radial profile adds to the result."""
-    gap, group, notes = posterior.subject.gap, posterior.subject.group, []
+def _about_radius(posterior: "PosteriorResult") -> Iterator[str]:
+    gap, group = posterior.subject.gap, posterior.subject.group
     if group is not None:
         orbit, gaps = _radii(posterior, group.orbit), _radii(posterior, *group.gaps)
-        notes.append(f"one planet, at {orbit}, explains the gaps at {gaps}: count it once")
+        yield f"one planet, at {orbit}, explains the gaps at {gaps}: count it once"
     if gap is not None and gap.cavity:
-        notes.append("r is in a cavity, which shows no orbit: the mass depends on this r")
-    if notes:
-        return "; ".join(notes)
-    if gap is None and not posterior.is_upper_limit:
-        return "the radial profile has no significant minimum at r"
-    if gap is not None and posterior.is_upper_limit:
-        return "there is a gap at r, but a planet at the bottom of the mass range could open it"
-    return ""
+        yield "r is in a cavity, which shows no orbit: the mass depends on this r"
+    elif group is not None:
+        return
+    elif gap is None:
+        if not posterior.is_upper_limit:
+            yield "the radial profile has no significant minimum at r"
+    elif abs(posterior.subject.angle.value / gap.r - 1) > _ASTRAY:
+        yield f"the gap's minimum is at {_radii(posterior, gap.r)}: the mass depends on this r"
+    elif posterior.is_upper_limit:
+        yield "there is a gap at r, but a planet at the bottom of the mass range could open it"
+
+
+def _about_detection(posterior: "PosteriorResult") -> Iterator[str]:
+    if posterior.is_upper_limit:
+        return
+    if posterior.priors and posterior.subject.needs_no_planet:
+        yield "the image alone gives an upper limit: this planet comes from the prior"
+    elif np.mean(posterior.samples["mass_ratio"] < UPPER_LIMIT_RATIO) > _MARGINAL:
+        yield "marginal: this is close to an upper limit"
+
+
+def note(posterior: "PosteriorResult") -> str:
+    """What a reader should know before quoting the result."""
+    return "; ".join([*_about_radius(posterior), *_about_detection(posterior)])
 
 
 def rows(posterior: "PosteriorResult") -> list[tuple[str, str]]:

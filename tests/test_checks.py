@@ -3,11 +3,24 @@ from dataclasses import replace
 import astropy.units as u
 import numpy as np
 import pytest
-from discs import GAP, GEOMETRY, HOST, PIXEL, RMS, bump, gapped, make_hdu, smooth, split
+from discs import (
+    GAP,
+    GEOMETRY,
+    HOST,
+    PIXEL,
+    RMS,
+    SHARED,
+    bump,
+    gapped,
+    make_hdu,
+    needs_shared,
+    smooth,
+    split,
+)
 from scipy import stats
 
 from dbnets_astro import DiscObservation, GapModel, OutOfScopeError, PosteriorResult, example
-from dbnets_astro.engine.checks import Opinion
+from dbnets_astro.engine.checks import Doubts, Opinion, Verdict
 from dbnets_astro.gaps import Gap
 from dbnets_astro.grouping import Group, group_at, group_gaps
 from dbnets_astro.imaging.confidence import confidence
@@ -56,10 +69,32 @@ def test_no_planet_is_claimed_beyond_the_ring():
     assert posterior.reasons or posterior.is_upper_limit
 
 
+def test_without_a_gap_a_planet_must_fit_closely():
+    checks = GapModel.default().checks
+    opinion = Opinion(5 * np.eye(5)[0], np.ones(3))
+    close, loose = (Verdict(Doubts(-5, -5, misfit), opinion, 0.9, False) for misfit in (0.2, 1.2))
+    assert not checks.objections(close, 1, in_gap=False)
+    assert not checks.objections(loose, 1, in_gap=True)
+    assert "no gap at r" in checks.objections(loose, 1, in_gap=False)[0]
+
+
+@needs_shared
+@pytest.mark.parametrize("r", [77, 90, 105, 110])
+def test_no_planet_is_claimed_on_a_real_ring_or_beyond_it(r):
+    observation = DiscObservation.from_fits(SHARED / "dsharp/Elias24.fits", distance=136 * u.pc)
+    posterior = observation.infer_gap(r * u.au, check=False)
+    assert posterior.reasons or posterior.is_upper_limit
+
+
+def test_a_radius_far_from_the_gaps_minimum_is_remarked_on(observation, posterior):
+    assert "the mass depends on this r" in str(observation.infer_gap(1.16 * GAP, check=False))
+    assert "the mass depends on this r" not in str(posterior)
+
+
 def test_no_prior_makes_a_planet_where_the_check_allows_only_a_limit():
     limit = DiscObservation(make_hdu(smooth), **HOST | GEOMETRY).infer_gap(GAP)
     heavier = {"log_mass_ratio": stats.norm(-4.4, 0.05)}
-    assert not limit.with_prior(**heavier).is_upper_limit
+    assert "this planet comes from the prior" in str(limit.with_prior(**heavier))
     limit.subject = replace(limit.subject, objections=("it is another planet's",))
     assert not limit.resample().reasons
     with pytest.raises(OutOfScopeError, match="another planet's"):

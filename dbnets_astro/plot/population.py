@@ -76,7 +76,7 @@ def _point(axes: Any, x: float, posterior: PosteriorResult, name: str) -> None:
 
 def _log_axes(figure: Canvas, xlabel: str, ylabel: str, diagonal: bool) -> Any:
     axes = figure.add_subplot(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
-    axes.set_title("68% intervals; triangles are 95% upper limits", size=9)
+    axes.set_title("68% intervals; triangles are 95% upper limits; red is out of scope", size=9)
     if diagonal:
         line = np.array([1e-12, 1e6])
         axes.add_artist(Line2D(line, line, color="0.6", linewidth=0.8))

@@ -43,12 +43,13 @@ img { max-width: 100% }
 
 
 def _one_for_each_planet(posteriors: list[PosteriorResult]) -> list[int]:
-    """Of the results that share a planet, only the place of the one nearest to its orbit."""
+    """Of the results that share a planet, the place of the one in scope nearest to its orbit."""
     planets = defaultdict(list)
-    for k, subject in enumerate(posterior.subject for posterior in posteriors):
+    for k, posterior in enumerate(posteriors):
+        subject = posterior.subject
         astray = abs(subject.angle.value - subject.group.orbit) if subject.group else 0
-        planets[subject.name, subject.group or k].append((astray, k))
-    return sorted(min(rows)[1] for rows in planets.values())
+        planets[subject.name, subject.group or k].append((bool(posterior.reasons), astray, k))
+    return sorted(min(rows)[-1] for rows in planets.values())
 
 
 def _population_figures(folder: Path, results: QTable) -> dict[str, str]:
