@@ -44,6 +44,16 @@ def test_infer_leaves_sbi_and_matplotlib_unimported(image_file):
     assert not {"sbi", "matplotlib"} & loaded
 
 
+def test_a_closed_pipe_is_no_error_and_loses_no_file(image_file, tmp_path):
+    command = [sys.executable, "-m", "dbnets_astro", "gaps", image_file, "--out", "gaps.ecsv"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 141
+    assert len(QTable.read(tmp_path / "gaps.ecsv")) == 1
+
+
 def test_infer_does_what_python_does(run, posterior, tmp_path):
     status, out, _ = run(f"infer disc.fits --r 40au {DISC} {CENTER} --out gap.fits --plot gap.pdf")
     assert (status, out) == (0, f"{posterior}\n")

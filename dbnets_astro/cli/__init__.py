@@ -1,6 +1,7 @@
 """The ``dbnets-astro`` command. Nothing heavy is imported until a subcommand runs."""
 
 import gc
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from ..errors import OutOfScopeError, SolverError, describe
 from .parser import build_parser
 
 #: Exit statuses, besides 0. argparse also exits with 2.
-FAILED_ROWS, BAD_INPUT, REFUSED, INTERRUPTED = 1, 2, 3, 130
+FAILED_ROWS, BAD_INPUT, REFUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -25,7 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            return FAILED_ROWS if getattr(commands, arguments.command)(arguments) else 0
+            failures = getattr(commands, arguments.command)(arguments)
+        sys.stdout.flush()
+        return FAILED_ROWS if failures else 0
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it at exit
+        return PIPE_CLOSED
     except OutOfScopeError as error:
         print(f"dbnets-astro: refused, {error}", file=sys.stderr)
         return REFUSED

@@ -1,4 +1,7 @@
-"""One function for each subcommand. Those that work through many rows return their failures."""
+"""One function for each subcommand. Those that work through many rows return their failures.
+
+Each saves its files before it prints, since the reader of a pipe may not wait.
+"""
 
 import json
 import sys
@@ -43,13 +46,13 @@ def demo(arguments: Namespace) -> None:
     figure = _target(arguments.plot, arguments.overwrite, *_PICTURES) or Path("dbnets-demo.png")
     observation, truth = example.observation(), example.truth()
     posterior = observation.infer_gap(truth["r"])
+    _save_figure(figure, "summary", observation, posterior, truth)
     print(posterior, f"\n\n  {'':<21}{'truth':<10}{'median':<10}68% interval", sep="")
     for name, column in posterior.samples.items():
         numbers = [truth[name], *np.percentile(column, [50, 16, 84])]
         true, median, low, high = (significant(getattr(x, "value", x)) for x in numbers)
         label = name + " [M_jup]" * (name == "planet_mass")
         print(f"  {label:<21}{true:<10}{median:<10}{low} to {high}")
-    _save_figure(figure, "summary", observation, posterior, truth)
     print(f"\nSaved {figure}")
 
 
@@ -72,15 +75,15 @@ def infer(arguments: Namespace) -> None:
     )
     if priors:
         posterior = posterior.with_prior(seed=arguments.seed, **priors)
+    if out:
+        posterior.write(out, arguments.overwrite)
+    if figure:
+        _save_figure(figure, "summary", observation, posterior)
     if arguments.json:
         summary = posterior.summary()
         print(json.dumps(as_plain(summary[0]) | {"units": _units(summary)}, indent=1))
     else:
         print(posterior)
-    if out:
-        posterior.write(out, arguments.overwrite)
-    if figure:
-        _save_figure(figure, "summary", observation, posterior)
 
 
 def gaps(arguments: Namespace) -> None:
@@ -92,6 +95,12 @@ def gaps(arguments: Namespace) -> None:
     regions = _target(arguments.regions, arguments.overwrite, ".reg", ".crtf")
     observation = values.observation(arguments)
     table = observation.find_gaps()
+    if out:
+        write_atomically(out, as_ecsv(table))
+    if figure:
+        _save_figure(figure, "profile", observation)
+    if regions:
+        observation.write_regions(regions, overwrite=arguments.overwrite)
     if arguments.json:
         found: dict[str, Any] = {
             "name": observation.name,
@@ -105,12 +114,6 @@ def gaps(arguments: Namespace) -> None:
             shown[name].format = ".3g"
         print(f"{observation.name}: {observation.geometry}")
         print("\n".join(shown.pformat(max_lines=-1, max_width=-1)) if shown else "No gap found.")
-    if out:
-        write_atomically(out, as_ecsv(table))
-    if figure:
-        _save_figure(figure, "profile", observation)
-    if regions:
-        observation.write_regions(regions, overwrite=arguments.overwrite)
 
 
 def survey(arguments: Namespace) -> int:
