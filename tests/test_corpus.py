@@ -17,7 +17,7 @@ from scipy.stats import qmc
 from dbnets_astro.parameters import normalise
 from dbnets_astro.simulation import Corpus, SolverError, campaign, codec, simulate
 from dbnets_astro.simulation.campaign import run_plans
-from dbnets_astro.simulation.plan import plan_runs
+from dbnets_astro.simulation.plan import plan_pairs, plan_runs
 
 RADIUS = np.geomspace(0.4, 3, 96)
 
@@ -50,8 +50,10 @@ def test_a_longer_campaign_begins_with_the_shorter_one():
 
 def test_the_committed_corpus_follows_todays_plans():
     runs = Corpus(Path(__file__).parents[1] / "corpus").runs
-    for group in runs.group_by(["split", "coarse"]).groups:
-        plans = plan_runs(group["split"][0], group["index"].max() + 1, bool(group["coarse"][0]))
+    for group in runs.group_by(["split", "coarse", "planets"]).groups:
+        last = group[-1]
+        plans = plan_runs(last["split"], last["index"] + 1, bool(last["coarse"]))
+        plans = plans if last["planets"] == 1 else plan_pairs(len(plans))
         expected = [plans[k] for k in group["index"]]
         np.testing.assert_allclose(group["stokes"], [plan.stokes for plan in expected])
         np.testing.assert_allclose(group["mass_ratio"], [plan.mass_ratio for plan in expected])
@@ -65,6 +67,16 @@ def test_plans_cover_the_ranges_evenly_and_the_splits_differ():
     assert qmc.discrepancy(points) < 0.004  # 50 random points give about 0.02
     assert all(p.sigma_slope == pytest.approx(2 * p.flaring + 0.5) for p in plans)
     assert not {p.mass_ratio for p in plans} & {p.mass_ratio for p in plan_runs("test", 150)}
+
+
+def test_pairs_are_stable_and_have_names_of_their_own():
+    plans = plan_pairs(256)
+    first = np.array([plan.mass_ratio for plan in plans])
+    second, radius = np.array([plan.companions[0] for plan in plans]).T
+    hill = np.cbrt((first + second) / 3) * (1 + radius) / 2
+    assert np.all(np.abs(radius - 1) > 3.46 * hill)
+    assert 0.5 <= radius.min() < 1 < radius.max() <= 2.3
+    assert not {p.name for p in plans} & {p.name for p in plan_runs("train", 256, coarse=True)}
 
 
 def test_the_table_describes_each_run(tiny_corpus, tiny_plans):

@@ -124,11 +124,11 @@ def test_damaged_and_future_models_are_refused(folder, tmp_path):
         GapModel.read(tmp_path)
 
 
-def test_coarse_runs_only_pretrain_and_validation_runs_never_teach(
+def test_coarse_runs_only_pretrain_pairs_stay_and_validation_runs_never_teach(
     tiny_corpus, tmp_path, monkeypatch
 ):
     examples = load_examples(tiny_corpus, tiny_corpus.finished("train"))
-    examples = [replace(example, coarse=example.run >= 8) for example in examples]
+    examples = [replace(one, coarse=one.run >= 8, paired=one.run >= 10) for one in examples]
     drawn, original = [], lots.draw_lot
 
     def draw(pool, *arguments):
@@ -137,8 +137,9 @@ def test_coarse_runs_only_pretrain_and_validation_runs_never_teach(
 
     monkeypatch.setattr(lots, "draw_lot", draw)
     settings = replace(TINY, views_per_round=32, flow_steps=10, pretraining=0.4)
-    default_recipe.fit(examples, settings, Checkpoints(tmp_path, {}), Resources())
-    assert drawn == [{example.run for example in examples} - {7}] * 2 + [set(range(7))] * 5
+    _, errors = default_recipe.fit(examples, settings, Checkpoints(tmp_path, {}), Resources())
+    assert drawn == [{*range(7), 8, 9, 10}] * 2 + [{*range(7), 10}] * 5
+    assert set(errors["validation"]) == {"paper", "realistic", "two_planets"}
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -138,7 +138,7 @@ def simulate(arguments: Namespace) -> int:
     """A campaign."""
     from ..simulation import run_campaign
 
-    options = ("train", "test", "coarse", "workers", "scheduler")
+    options = ("train", "test", "coarse", "pairs", "workers", "scheduler")
     runs = run_campaign(
         arguments.corpus, **{name: getattr(arguments, name) for name in options}
     ).runs

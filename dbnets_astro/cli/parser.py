@@ -109,6 +109,9 @@ def build_parser() -> ArgumentParser:
             f"--{split}", type=int, default=runs, metavar="N", help=f"runs in all (default: {runs})"
         )
     simulate.add_argument("--coarse", action="store_true", help="cheap runs, marked as coarse")
+    simulate.add_argument(
+        "--pairs", type=int, default=0, metavar="N", help="coarse training runs with two planets"
+    )
     simulate.add_argument("--workers", type=int, metavar="N", help="default: every local core")
 
     train = command("train", "make a model from a corpus; resumes if interrupted")

@@ -9,7 +9,7 @@ from ..errors import SolverError
 from ..files import write_atomically
 from ..parallel import as_finished
 from .corpus import Corpus, pack_shard
-from .plan import RunPlan, plan_runs
+from .plan import RunPlan, plan_pairs, plan_runs
 from .run import COURANT, simulate
 
 ATTEMPTS = 3
@@ -76,6 +76,7 @@ def run_campaign(
     train: int = 650,
     test: int = 150,
     coarse: bool = False,
+    pairs: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = True,
@@ -92,6 +93,8 @@ def run_campaign(
         How many gas runs each split should hold, counting those already there.
     coarse : bool
         Make cheap runs, marked ``coarse``, from sequences of their own.
+    pairs : int
+        How many coarse training runs with a second planet it should hold as well.
     workers : int, optional
         Local cores to use; all of them by default.
     scheduler : str, optional
@@ -99,9 +102,9 @@ def run_campaign(
     progress : bool
         Show the runs done and the time left.
     """
-    if min(train, test) < 0:
-        raise ValueError(f"the numbers of runs cannot be negative: train={train}, test={test}")
+    if min(train, test, pairs) < 0:
+        raise ValueError(f"the numbers of runs cannot be negative: {train=}, {test=}, {pairs=}")
     if workers is not None and workers < 1:
         raise ValueError(f"workers must be 1 or more, not {workers}")
-    plans = plan_runs("test", test, coarse) + plan_runs("train", train, coarse)
+    plans = plan_runs("test", test, coarse) + plan_runs("train", train, coarse) + plan_pairs(pairs)
     return run_plans(path, plans, workers=workers, scheduler=scheduler, progress=progress)

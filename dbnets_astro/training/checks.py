@@ -19,7 +19,7 @@ from ..imaging.emission import DustMap
 from ..imaging.impostors import SOURCES, minima, misaligned, other_source
 from ..imaging.scenes import Scene, log_uniform, realistic_scene
 from ..parameters import normalise
-from .maps import Example, finest, hold_back, lenders
+from .maps import Example, alone, finest, hold_back, lenders
 from .mixture import BROAD, draw_scene
 from .settings import CommonSettings, Resources
 from .stages import descend
@@ -172,7 +172,7 @@ def fit_checks(
     torch.manual_seed(settings.seed)
     rng = np.random.default_rng([settings.seed, 0, 1])
     checks = Checks(settings.emulator_width, settings.critic_width)
-    taught, unseen = hold_back(examples)
+    taught, unseen = hold_back(alone(examples))
     teach_emulator(checks, taught, settings.emulator_steps)
     cases = draw_cases(finest(taught), settings.critic_views, settings.seed, using)
     teach_critic(checks, cases, settings.critic_steps)

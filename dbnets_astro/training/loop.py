@@ -19,6 +19,8 @@ from .maps import load_examples
 from .settings import PaperSettings, Resources, TrainingSettings
 
 MIN_RUNS = 8
+#: How many runs of one planet there must be for each of two, which sets the odds of a neighbour.
+_ALONE_PER_PAIR = 5
 #: What these settings size is fitted afresh at the end, so they may change between attempts.
 _LATE = ("flow_", "emulator_", "critic_", "calibration_")
 
@@ -27,13 +29,14 @@ def _chosen_runs(corpus: Corpus, settings: TrainingSettings | PaperSettings) -> 
     """The training runs, if there are enough."""
     runs, needed = corpus.finished("train"), max(MIN_RUNS, 2 * settings.folds)
     runs = runs[runs["index"] < settings.max_runs]
-    fine = len(runs) - int(runs["coarse"].sum())
-    if (fine or len(runs)) < needed:
+    alone = runs["planets"] == 1
+    finest = (alone & ~runs["coarse"].astype(bool)).sum() or alone.sum()
+    if finest < needed:
         raise ValueError(
-            f"{corpus.path} has {fine or len(runs)} finished training runs on its finest grid, and "
+            f"{corpus.path} has {finest} finished training runs on its finest grid, and "
             f"training needs at least {needed}; add some with `dbnets-astro simulate`"
         )
-    return runs
+    return runs[alone | (runs["index"] < finest // _ALONE_PER_PAIR)]
 
 
 def _description(runs: Table) -> dict[str, Any]:
@@ -41,6 +44,7 @@ def _description(runs: Table) -> dict[str, Any]:
     return {
         "runs": len(runs),
         "coarse_runs": int(runs["coarse"].sum()),
+        "two_planet_runs": int((runs["planets"] > 1).sum()),
         "solver_versions": sorted(set(runs["solver_version"].tolist())),
         "hash": hashlib.sha256(fingerprint.encode()).hexdigest()[:16],
     }

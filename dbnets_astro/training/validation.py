@@ -10,14 +10,11 @@ from ..engine.polar_cnn import PolarCNN
 from ..imaging.emission import DustMap
 from ..imaging.scenes import PAPER_BEAMS, Scene, idealised_scene, realistic_scene
 from .lots import Drawer, draw_lot
-from .maps import Example
+from .maps import Example, alone, pairs
 
 
 def _paper_scene(dust: DustMap, _: Sequence[DustMap], rng: Generator) -> Scene:
     return idealised_scene(dust, rng.choice(PAPER_BEAMS), rng)
-
-
-PROTOCOLS: dict[str, Drawer] = {"paper": _paper_scene, "realistic": realistic_scene}
 
 
 def validate(
@@ -28,8 +25,15 @@ def validate(
     The ``count`` images of each protocol are the same whatever the training's seed.
     """
     scores = {}
-    for name, draw in PROTOCOLS.items():
-        lot = draw_lot(examples, count, np.random.default_rng(0), draw)
+    trials: dict[str, tuple[list[Example], Drawer]] = {
+        "paper": (alone(examples), _paper_scene),
+        "realistic": (alone(examples), realistic_scene),
+        "two_planets": (pairs(examples), realistic_scene),
+    }
+    for name, (pool, draw) in trials.items():
+        if not pool:
+            continue
+        lot = draw_lot(pool, count, np.random.default_rng(0), draw)
         with torch.no_grad():
             summaries = engine.summaries(lot.views).numpy()
         samples = np.array([engine.sample(row, 400, k) for k, row in enumerate(summaries)])
