@@ -89,7 +89,7 @@ class Disc:
         bodies = np.array([(parameters.mass_ratio, 1.0), *parameters.companions])
         self._planets = on_orbits(bodies, parameters.aspect_ratio, parameters.flaring)
         potential = self._state[POTENTIAL]
-        fill_potential(potential, self._rings, 0, rows, widest, self._planets, 0.0)
+        fill_potential(potential, self._scratch[0, 0], self._rings, widest, self._planets, 0.0)
         self._rings["pull"] = np.abs(np.gradient(potential, axis=0)).max(axis=1) / self._rings["dr"]
         self.time = 0.0
         self.cell_updates = 0

@@ -1,5 +1,6 @@
 """The planets' gravity, in the frame of the first."""
 
+import cmath
 import math
 
 import numpy as np
@@ -29,17 +30,23 @@ def on_orbits(bodies: NDArray[np.float64], aspect_ratio: float, flaring: float) 
     return planets
 
 
-@njit(cache=True, error_model="numpy", _nrt=False)
+@njit(cache=True, error_model="numpy", _nrt=False, fastmath=True)
 def fill_potential(
-    potential: Fields, rings: Rings, start: int, stop: int, n: int, planets: Planets, time: float
+    potential: Fields, spare: Fields, rings: Rings, n: int, planets: Planets, time: float
 ) -> None:
-    """Φ = Σ q (r cos φ / a² - 1 / sqrt(d² + ε²)) on rows ``start:stop`` of ``n`` cells."""
-    potential[start:stop] = 0
+    """Φ = Σ q (r cos φ / a² - 1 / sqrt(d² + ε²)) on rows of ``n`` cells. ``spare`` is one more."""
+    potential[:] = 0
+    versine = spare[PAD - 1 : PAD + n]  # 1 - cos φ, which keeps its precision near the planet
+    turn = cmath.exp(2j * math.pi / n)
     for planet in planets:
-        a, azimuth = planet.r, planet.phase + planet.omega * time
-        for j in range(-1, n):
-            cos = math.cos((j + 0.5) * 2 * math.pi / n - math.pi - azimuth)
-            for i in range(start, stop):
-                r = rings[i].r
-                softened = math.sqrt(r * r + a * a - 2 * a * r * cos + planet.softening**2)
-                potential[i, PAD + j] += planet.mass_ratio * (r * cos / (a * a) - 1 / softened)
+        a, q = planet.r, planet.mass_ratio
+        direction = cmath.exp(-1j * (math.pi / n + math.pi + planet.phase + planet.omega * time))
+        for j in range(len(versine)):
+            versine[j] = 1 - direction.real
+            direction *= turn
+        for i in range(len(potential)):
+            r, cells = rings[i].r, potential[i, PAD - 1 : PAD + n]
+            least, chord = np.float32((r - a) ** 2 + planet.softening**2), np.float32(2 * a * r)
+            mass, tide = np.float32(q), np.float32(q * r / a**2)
+            for j in range(len(cells)):
+                cells[j] += tide - tide * versine[j] - mass / np.sqrt(least + chord * versine[j])

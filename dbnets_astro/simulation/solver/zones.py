@@ -174,8 +174,9 @@ def advance(
                 if tick % (1 << (top - zone[4])) == 0:
                     dt = cycle / (1 << zone[4])
                     if len(planets) > 1 or (fresh and tick == 0):
-                        now, rows = time + cycle * tick / (1 << top), (zone[0], zone[3])
-                        fill_potential(state[POTENTIAL], rings, *rows, zone[5], planets, now)
+                        now, rows = time + cycle * tick / (1 << top), slice(zone[0], zone[3])
+                        potential, spare = state[POTENTIAL, rows], scratch[0, 0]
+                        fill_potential(potential, spare, rings[rows], zone[5], planets, now)
                     step(state, scratch, rings, zone, crossed[z], stokes, dt)
                     updates += (zone[3] - zone[0]) * zone[5]
             for z in range(len(zones) - 1):
