@@ -11,7 +11,7 @@ from ..engine import Engine
 from ..engine.polar_cnn import PolarCNN
 from .checkpoint import Arrays, Checkpoints
 from .lots import Rounds
-from .maps import Example, finest, hold_back, pairs
+from .maps import Example, alone, finest, hold_back, pairs
 from .mixture import SCOPE
 from .settings import Resources, TrainingSettings
 from .stages import Summaries, fit_flow, summarise, teach_members
@@ -64,8 +64,9 @@ def fit(
     taught, unseen = hold_back(examples)
     total = settings.rounds + settings.flow_rounds
     early = round(min(settings.pretraining, 1) * settings.rounds)
-    pools = [taught] * early + [finest(taught) + pairs(taught)] * (total - early)
-    rounds, parts = Rounds(pools, settings.views_per_round, settings.seed), []
+    pools = [alone(taught)] * early + [finest(taught)] * (total - early)
+    rounds = Rounds(pools, settings.views_per_round, settings.seed, pairs(taught), settings.pairs)
+    parts = []
     with tqdm(total=total, initial=first, unit="round", disable=not using.progress) as bar:
         for round_, lot in enumerate(rounds.lots(first, using.workers, using.device), first):
             if round_ < settings.rounds:

@@ -19,8 +19,6 @@ from .maps import load_examples
 from .settings import PaperSettings, Resources, TrainingSettings
 
 MIN_RUNS = 8
-#: How many runs of one planet there must be for each of two, which sets the odds of a neighbour.
-_ALONE_PER_PAIR = 5
 #: What these settings size is fitted afresh at the end, so they may change between attempts.
 _LATE = ("flow_", "emulator_", "critic_", "calibration_")
 
@@ -36,7 +34,7 @@ def _chosen_runs(corpus: Corpus, settings: TrainingSettings | PaperSettings) -> 
             f"{corpus.path} has {finest} finished training runs on its finest grid, and "
             f"training needs at least {needed}; add some with `dbnets-astro simulate`"
         )
-    return runs[alone | (runs["index"] < finest // _ALONE_PER_PAIR)]
+    return runs
 
 
 def _description(runs: Table) -> dict[str, Any]:

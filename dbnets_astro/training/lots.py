@@ -55,6 +55,9 @@ class Rounds(Dataset[Lot]):
     pools: Sequence[Sequence[Example]]
     views: int
     seed: int
+    #: Maps of two planets, and how many of them join a pool for each map in it.
+    pairs: Sequence[Example] = ()
+    odds: float = 0.0
 
     @property
     def _pieces(self) -> int:
@@ -63,7 +66,11 @@ class Rounds(Dataset[Lot]):
     def __getitem__(self, index: int) -> Lot:
         round_, piece = divmod(index, self._pieces)
         rng = np.random.default_rng([self.seed, round_, piece, 2])
-        return draw_lot(self.pools[round_], min(_PIECE, self.views - piece * _PIECE), rng)
+        pool = list(self.pools[round_])
+        if self.pairs:
+            joining = rng.integers(len(self.pairs), size=round(self.odds * len(pool)))
+            pool += [self.pairs[k] for k in joining]
+        return draw_lot(pool, min(_PIECE, self.views - piece * _PIECE), rng)
 
     def lots(self, first: int, workers: int, device: str) -> Iterator[Lot]:
         """From round ``first`` on. ``workers`` further processes draw up to a round ahead."""

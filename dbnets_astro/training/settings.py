@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import ClassVar
 
 _LEAST = {"folds": 2, "width": 4, "dense": 2, "views_per_round": 32, "batch": 2}
-_LEAST |= dict.fromkeys(("seed", "learning_rate", "weight_decay", "pretraining"), 0)
+_LEAST |= dict.fromkeys(("seed", "learning_rate", "weight_decay", "pretraining", "pairs"), 0)
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class CommonSettings:
     """What both recipes share: the seed, the runs, and the sizes of the fit check."""
 
     seed: int = 0
-    #: Use no more than this many runs of each grid, which is how a learning curve is made.
+    #: Use no more than this many runs of each kind, which is how a learning curve is made.
     max_runs: int = 1_000_000
     emulator_width: int = 192
     emulator_steps: int = 8000
@@ -39,6 +39,8 @@ class TrainingSettings(CommonSettings):
     rounds: int = 160
     #: The share of the rounds, at the start, that draw on the coarse runs beside the fine.
     pretraining: float = 0.4
+    #: Images of two planets for each image of one, if the corpus has such runs.
+    pairs: float = 0.2
     views_per_round: int = 1024
     passes: int = 2
     batch: int = 64
