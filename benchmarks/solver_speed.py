@@ -21,6 +21,7 @@ if __name__ == "__main__":
     print(f"benchmark case: {seconds:.3f} s an orbit, {FARGO3D / seconds:.0f} times FARGO3D")
     for path in sys.argv[1:]:
         every = Corpus(path).runs
+        every = every[every["planets"] == 1]
         for unit in ("cpu_seconds", "gpu_seconds"):
             for kind, coarse in (("coarse", True), ("fine", False)):
                 if runs := every[(every[unit] > 0) & (every["coarse"] == coarse)]:
