@@ -54,7 +54,7 @@ def dust_map(depth, lopsided=0.0):
         (gapped, {"position_angle": 75 * u.deg}, "not round once deprojected"),
         (galaxy, {}, "spiral arms or several sources"),
         (binary, {}, "spiral arms or several sources"),
-        (lambda r, phi: smooth(r) * (1 + 6 * bump(r, 0.4, 0.04)), {}, "the limit is"),
+        (lambda r, phi: smooth(r) * (1 + 6 * bump(r, 0.4, 0.04)), {}, "times the tolerance"),
     ],
 )
 def test_an_image_that_the_model_cannot_make_is_refused(profile, change, message):
