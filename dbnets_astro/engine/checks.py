@@ -24,7 +24,7 @@ from .modules import Weighted, inference
 #: Of the posterior's samples, how many are fitted, and how many the confidence compares.
 _FITS, _COMPARED = 24, 10
 #: With no gap at r, a planet rests on the profile's shape alone, so the misfit must be under this.
-#: On the validation runs it is, for 59 of 60 such planets.
+#: On the validation runs it is, for over nine in ten such planets.
 _SHAPE_ALONE = 0.7
 
 
