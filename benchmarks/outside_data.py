@@ -81,8 +81,15 @@ if __name__ == "__main__":
         if posterior.reasons:
             print(posterior)
         if posterior.subject.name == "HD 142666":
-            rows = [{"prior on log α": "the default", "log q": answer(posterior)}]
+            priors = {"the default": posterior}
             for mean in (-3, -4):  # 0.1 in normalised units is 0.1 dex for α
-                narrowed = posterior.with_prior(log_alpha=stats.norm(mean, 0.1))
-                rows.append({"prior on log α": f"{mean} ± 0.1", "log q": answer(narrowed)})
+                priors[f"{mean} ± 0.1"] = posterior.with_prior(log_alpha=stats.norm(mean, 0.1))
+            rows = [
+                {
+                    "prior on log α": name,
+                    "log q": answer(one),
+                    "median": f"{np.log10(np.median(one.samples['mass_ratio'])):.2f}",
+                }
+                for name, one in priors.items()
+            ]
             publish("hd142666", rows)
