@@ -21,9 +21,6 @@ if __name__ == "__main__":
     print(f"benchmark case: {seconds:.3f} s an orbit, {FARGO3D / seconds:.0f} times FARGO3D")
     for path in sys.argv[1:]:
         every = Corpus(path).runs
-        every = every[every["planets"] == 1]
-        for unit in ("cpu_seconds", "gpu_seconds"):
-            for kind, coarse in (("coarse", True), ("fine", False)):
-                if runs := every[(every[unit] > 0) & (every["coarse"] == coarse)]:
-                    cost = runs[unit].sum() / runs["stokes"].size
-                    print(f"{path}: {len(runs)} {kind} runs, {cost:.2f} {unit} a disc")
+        for runs in every[every["planets"] == 1].group_by("coarse").groups:
+            cost, kind = runs["cpu_seconds"].sum() / runs["stokes"].size, runs["coarse"][0]
+            print(f"{path}: {len(runs)} {'coarse' if kind else 'fine'} runs, {cost:.1f} s a disc")

@@ -143,10 +143,8 @@ def simulate(arguments: Namespace) -> int:
         arguments.corpus, **{name: getattr(arguments, name) for name in options}
     ).runs
     failed = [run["name"] for run in runs if run["status"] == "failed"]
-    cost = f"{runs['cpu_seconds'].sum() / 3600:.2f} core-hours"
-    if minutes := runs["gpu_seconds"].sum() / 60:
-        cost += f" and {minutes:.1f} minutes on a GPU"
-    print(f"{arguments.corpus} holds {len(runs) - len(failed)} runs, from {cost}")
+    hours = runs["cpu_seconds"].sum() / 3600
+    print(f"{arguments.corpus} holds {len(runs) - len(failed)} runs, from {hours:.2f} core-hours")
     if failed:
         print(
             f"failed: {', '.join(failed)}; run it again to retry with shorter steps",

@@ -24,7 +24,7 @@ from .solver import SOLVER_VERSION
 
 FORMAT_VERSION = 1
 _COLUMNS = (
-    *("name", "split", "coarse", "index", "status", "cpu_seconds", "gpu_seconds", "grid"),
+    *("name", "split", "coarse", "index", "status", "cpu_seconds", "grid"),
     *("mass_ratio", "alpha", "aspect_ratio", "stokes", "sigma_slope", "flaring", "orbits"),
     *("planets", "courant", "failures", "solver_version"),
 )
@@ -96,9 +96,7 @@ class Corpus:
         records = []
         for path in self.path.glob("[!.]*.npz"):
             with _open_shard(path) as (record, _):
-                records.append(
-                    {"gpu_seconds": 0.0, "planets": 1 + len(record.get("companions", ()))} | record
-                )
+                records.append({"planets": 1 + len(record.get("companions", ()))} | record)
         records.sort(key=lambda r: (r["name"], r["status"] == "done", r["failures"]))
         latest = {record["name"]: record for record in records}.values()
         return Table({column: [record[column] for record in latest] for column in _COLUMNS})
