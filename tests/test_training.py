@@ -10,9 +10,10 @@ from dbnets_astro import GapModel
 from dbnets_astro.engine.network import SUMMARY_SIZE, gaussian_loss, gaussian_samples
 from dbnets_astro.engine.polar_cnn import PolarCNN
 from dbnets_astro.simulation import Corpus
+from dbnets_astro.simulation.campaign import run_plans
 from dbnets_astro.training import TrainingSettings, default_recipe, lots, stages, train
 from dbnets_astro.training.checkpoint import Checkpoints
-from dbnets_astro.training.maps import load_examples
+from dbnets_astro.training.maps import finest, load_examples
 from dbnets_astro.training.settings import Resources
 
 TINY = TrainingSettings(
@@ -82,6 +83,21 @@ def test_a_finished_model_and_an_empty_corpus_are_refused(tiny_corpus, folder, t
         train(tiny_corpus, folder, TINY)
     with pytest.raises(ValueError, match="0 finished training runs"):
         train(tmp_path, tmp_path / "model", TINY)
+
+
+@pytest.mark.parametrize(("fine", "coarse", "finishing"), [(4, 6, 10), (8, 17, 25), (8, 16, 8)])
+def test_a_few_fine_runs_do_not_displace_the_coarse_ones(
+    tiny_plans, tmp_path, monkeypatch, fine, coarse, finishing
+):
+    brief = replace(tiny_plans[-1], orbits=(1, 2))
+    plans = [replace(brief, index=k, coarse=k >= fine) for k in range(fine + coarse)]
+
+    def fit(examples, *_):
+        raise InterruptedError(len({example.run for example in finest(examples)}))
+
+    monkeypatch.setattr(default_recipe, "fit", fit)
+    with pytest.raises(InterruptedError, match=f"^{finishing}$"):
+        train(run_plans(tmp_path / "corpus", plans, progress=False), tmp_path / "model", TINY)
 
 
 def test_the_flow_recovers_a_known_posterior():

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,26 +15,39 @@ from ..model import GapModel
 from ..simulation import Corpus
 from .checkpoint import Checkpoints
 from .checks import fit_checks
-from .maps import load_examples
+from .maps import Example, load_examples
 from .settings import PaperSettings, Resources, TrainingSettings
 
 MIN_RUNS = 8
 #: What these settings size is fitted afresh at the end, so they may change between attempts.
 _LATE = ("flow_", "emulator_", "critic_", "calibration_")
 
+Settings = TrainingSettings | PaperSettings
 
-def _chosen_runs(corpus: Corpus, settings: TrainingSettings | PaperSettings) -> Table:
+
+def _needed(settings: Settings) -> int:
+    return max(MIN_RUNS, 2 * settings.folds)
+
+
+def _chosen_runs(corpus: Corpus, settings: Settings) -> Table:
     """The training runs, if there are enough."""
-    runs, needed = corpus.finished("train"), max(MIN_RUNS, 2 * settings.folds)
+    runs = corpus.finished("train")
     runs = runs[runs["index"] < settings.max_runs]
-    alone = runs["planets"] == 1
-    finest = (alone & ~runs["coarse"].astype(bool)).sum() or alone.sum()
-    if finest < needed:
+    if (alone := (runs["planets"] == 1).sum()) < _needed(settings):
         raise ValueError(
-            f"{corpus.path} has {finest} finished training runs on its finest grid, and "
-            f"training needs at least {needed}; add some with `dbnets-astro simulate`"
+            f"{corpus.path} has {alone} finished training runs of one planet, and training "
+            f"needs at least {_needed(settings)}; add some with `dbnets-astro simulate`"
         )
     return runs
+
+
+def _examples(corpus: Corpus, runs: Table, settings: Settings) -> list[Example]:
+    """Their maps. Fine runs count as coarse while they are too few to finish a model alone."""
+    coarse = runs["coarse"][runs["planets"] == 1].astype(bool)
+    examples = load_examples(corpus, runs)
+    if (~coarse).sum() < max(_needed(settings), coarse.sum() / 2):
+        return [replace(example, coarse=True) for example in examples]
+    return examples
 
 
 def _description(runs: Table) -> dict[str, Any]:
@@ -81,7 +94,7 @@ def train(
     identity = {k: v for k, v in asdict(settings).items() if not k.startswith(_LATE)}
     saved = Checkpoints(folder, identity | {"corpus": _description(runs)})
 
-    examples = load_examples(corpus, runs)
+    examples = _examples(corpus, runs, settings)
     using = Resources(device, workers, progress)
     engine, errors = recipe.fit(examples, settings, saved, using)
     engine_seconds = saved.cpu_seconds
